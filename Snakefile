@@ -1,0 +1,34 @@
+"""talktag: from a citizen-science forum to a tagger for its images. README.md has the commands."""
+
+import sys
+from pathlib import Path
+
+from snakemake.utils import min_version
+
+min_version("9.27")
+
+HOME = Path(workflow.snakefile).parent
+sys.path.insert(0, str(HOME / "workflow_scripts"))
+
+
+include: "rules/common.smk"
+include: "rules/targets.smk"
+include: "rules/demo.smk"
+include: "rules/audit.smk"
+include: "rules/images.smk"
+include: "rules/embed.smk"
+include: "rules/train.smk"
+include: "rules/tables.smk"
+include: "rules/predict.smk"
+include: "rules/topics.smk"
+include: "rules/report.smk"
+include: "rules/reproduce.smk"
+
+
+rule all:
+    default_target: True
+    input:
+        AUDIT,
+        TABLES,
+        REPORTS,
+        each(PREDICTIONS, [name for name in PLAN.datasets if name not in PLAN.trained]),

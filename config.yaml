@@ -1,0 +1,29 @@
+# The defaults. Put your own settings in another file and pass it with --configfile;
+# `talktag init` writes one. docs/configuration.md explains every key.
+
+recipes: [paper, tuned]
+cache: cache          # stored embeddings and downloads; projects may share one folder
+device: auto          # auto, cpu, cuda or mps. On a cluster, cpu stops all GPU requests
+precision: auto       # 16-bit arithmetic where the hardware has it; or float32, bfloat16, float16
+seed: 0
+shards: 1             # embedding and prediction jobs per input
+spacy_pipeline: null  # an installed spaCy pipeline for the paper's lemmas; null is the lookup table
+
+# Per recipe: a hub name, a folder, torchvision:<model> or torchvision:<model>:<weights file>, as in
+#   paper: {text: google-bert/bert-base-uncased, image: google/vit-base-patch16-224}
+encoders: {}
+
+training:
+  paper: {epochs: 100, patience: 10, batch_size: 64, learning_rate: 0.001, dropout: 0.5, chains: 10}
+  tuned: {folds: 4, epochs: 16, learning_rate: 0.001}  # 0 epochs turns fine-tuning off
+
+# With none, the workflow runs on a simulated demo. examples/radiotalk.yaml shows a real one.
+datasets: {}
+
+reproduce:
+  source: doi:10.5281/zenodo.7988868  # or a URL, a file or a folder
+
+topic_encoders:
+  text: [sentence-transformers/all-MiniLM-L6-v2, sentence-transformers/all-mpnet-base-v2]
+  image: timm/vgg16.tv_in1k
+topic_ratings: null   # the topic-labelling paper's ratings; see docs/topics.md

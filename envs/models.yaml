@@ -1,0 +1,22 @@
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python >=3.11,<3.14
+  - astropy-base >=7
+  - jinja2 >=3.1
+  - numpy >=2
+  - pandas >=3
+  - pillow >=11
+  - pyarrow >=18
+  - pydantic >=2.11
+  - pymongo >=4.9
+  - pytorch >=2.13
+  - safetensors >=0.5
+  - scikit-learn >=1.6
+  - spacy >=3.8
+  - spacy-lookups-data >=1.0.5
+  - timm >=1.0.20
+  - torchvision >=0.28
+  - tqdm >=4.66
+  - transformers >=5,<6

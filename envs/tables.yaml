@@ -1,0 +1,23 @@
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python >=3.11,<3.14
+  - astropy-base >=7
+  - contourpy
+  - jinja2 >=3.1
+  - matplotlib-base >=3.9
+  - numpy >=2
+  - pandas >=3
+  - pillow >=11
+  - pooch >=1.8
+  - pyarrow >=18
+  - pydantic >=2.11
+  - pymongo >=4.9
+  - pyyaml >=6
+  - rapidfuzz >=3.9
+  - requests >=2.32
+  - safetensors >=0.5
+  - scikit-learn >=1.6
+  - spacy-lookups-data >=1.0.5
+  - urllib3 >=2.6.3

@@ -1,0 +1,20 @@
+"""The simulated data set that runs when none is configured."""
+
+from talktag.demo import settings as demo
+
+
+rule simulate_demo:
+    output:
+        expand("{root}/{name}", root=demo.ROOT, name=[demo.COMMENTS, demo.CATALOGUE, demo.CORRECTIONS]),
+        directory(f"{demo.ROOT}/images"),
+    log:
+        "logs/demo/simulate.log",
+    localrule: True
+    conda:
+        TABLES_ENV
+    resources:
+        **needs(1, 10),
+    params:
+        settings("simulate_demo"),
+    script:
+        "../workflow_scripts/simulate_demo.py"

@@ -1,0 +1,1 @@
+"""Turn a citizen-science forum into a tagger for its images."""

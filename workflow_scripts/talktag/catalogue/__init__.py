@@ -1,0 +1,1 @@
+"""The subject catalogue and its match with the forum."""

@@ -1,0 +1,119 @@
+"""The device and precision of a job, and running batches on them."""
+
+import fcntl
+import os
+import tempfile
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import torch
+
+from talktag.errors import InputError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Hardware:
+    device: str
+    dtype: torch.dtype
+    threads: int
+
+    def autocast(self) -> torch.autocast:
+        return torch.autocast(self.device, self.dtype, enabled=self.dtype != torch.float32)
+
+
+def choose_hardware(device: str = "auto", precision: str = "auto", threads: int | None = None) -> Hardware:
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    if device == "auto":
+        device = next(name for name, found in present.items() if found)
+    if not present[device]:
+        raise InputError(f"device: {device} was asked for, but this job sees no such GPU. Use `auto` or `cpu`.")
+    if precision == "auto":
+        precision = _fastest_precision(device)
+    if device == "cuda":
+        torch.backends.cudnn.allow_tf32 = False  # float32 is to mean float32
+        torch.backends.cudnn.deterministic = True
+    return Hardware(device, getattr(torch, precision), threads or torch.get_num_threads())
+
+
+def _fastest_precision(device: str) -> str:
+    if device == "cuda":
+        return "bfloat16" if torch.cuda.is_bf16_supported(including_emulation=False) else "float16"
+    features = torch.cpu.get_capabilities()
+    native = device == "cpu" and (features.get("avx512_bf16") or features.get("amx_bf16"))
+    return "bfloat16" if native else "float32"
+
+
+@cache
+def wait_for_card() -> None:
+    """Take turns with this user's other jobs on the same GPU. The lock goes when the process does."""
+    card = torch.cuda.get_device_properties(torch.cuda.current_device()).uuid
+    lock = Path(tempfile.gettempdir(), f"talktag-{os.getuid()}-{card}.lock")
+    fcntl.flock(os.open(lock, os.O_CREAT | os.O_WRONLY, 0o600), fcntl.LOCK_EX)
+
+
+def in_threads(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:
+    """`map`, in order, and never far ahead of the consumer."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    pool = ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,))
+    waiting: deque[Future[Result]] = deque()
+    try:
+        for item in items:
+            waiting.append(pool.submit(work, item))
+            if len(waiting) > 2 * threads:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+        torch.set_num_threads(before)
+
+
+class Halving:
+    """Runs a model over a batch, in smaller pieces from the first time that memory runs out."""
+
+    def __init__(self, forward: Callable[[torch.Tensor], torch.Tensor], hardware: Hardware) -> None:
+        self.forward, self.hardware = forward, hardware
+        self.most_values = 2**62
+
+    def __call__(self, batch: torch.Tensor) -> np.ndarray:
+        if len(batch) == 1 or batch.numel() <= self.most_values:
+            try:
+                with torch.inference_mode(), self.hardware.autocast():
+                    return self.forward(batch.to(self.hardware.device)).float().cpu().numpy()
+            except torch.OutOfMemoryError:
+                if len(batch) == 1:
+                    raise
+                self.most_values = batch.numel() // 2
+        return np.concatenate([self(half) for half in batch.chunk(2)])
+
+
+def run_batches(
+    batches: Iterable[Item],
+    prepare: Callable[[Item], tuple[list[int], torch.Tensor]],
+    forward: Callable[[torch.Tensor], torch.Tensor],
+    hardware: Hardware,
+) -> Iterator[tuple[list[int], np.ndarray]]:
+    """Each batch's row numbers with the model's output.
+
+    On a CPU each core takes whole batches, which is faster than sharing one and gives the same result on
+    any number of cores. On a GPU the cores prepare batches ahead, so that the card does not wait.
+    """
+    model = Halving(forward, hardware)
+
+    def finish(prepared: tuple[list[int], torch.Tensor]) -> tuple[list[int], np.ndarray]:
+        rows, inputs = prepared
+        return rows, model(inputs) if rows else np.empty((0, 0), np.float32)
+
+    if hardware.device == "cpu":
+        return in_threads(lambda batch: finish(prepare(batch)), batches, hardware.threads)
+    return map(finish, in_threads(prepare, batches, hardware.threads))

@@ -1,0 +1,1 @@
+"""The paper's figures, drawn for any data set."""

@@ -1,0 +1,17 @@
+"""The look that all figures share."""
+
+import warnings
+
+import matplotlib
+from matplotlib.figure import Figure
+
+BLUE, ORANGE, GREY = "#0072b2", "#e69f00", "#777777"
+
+
+def new_figure(width: float, height: float) -> Figure:
+    # Tags are users' text: a $ in one must not start mathematics.
+    matplotlib.rcParams.update(
+        {"text.parse_math": False, "font.size": 9, "axes.spines.top": False, "axes.spines.right": False}
+    )
+    warnings.filterwarnings("ignore", "Glyph .* missing")
+    return Figure((width, height), layout="constrained")

@@ -1,0 +1,94 @@
+"""JSON and BSON documents, one at a time, so that memory does not grow with the file."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+from talktag import limits
+from talktag.errors import InputError
+from talktag.files.streams import decoded
+
+SUFFIXES = (".json", ".jsonl", ".ndjson", ".bson")
+_BETWEEN = re.compile(r"[\s,]*")
+# Numbers stay as typed: a long id would lose digits as a float.
+DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False)
+
+
+def documents(stream: IO[bytes], suffix: str, path: Path, encoding: str) -> Iterator[dict[str, Any]]:
+    if suffix == ".bson":
+        yield from _bson_documents(stream, path)
+    else:
+        with decoded(stream, path, encoding) as text:
+            yield from _json_documents(text, path)
+
+
+def _bson_documents(stream: IO[bytes], path: Path) -> Iterator[dict[str, Any]]:
+    import bson
+
+    try:
+        while header := stream.read(4):
+            size = int.from_bytes(header, "little")
+            if not 4 < size <= limits.RECORD_CHARACTERS:
+                raise bson.InvalidBSON(f"a document claims to be {size} bytes long")
+            yield bson.decode(header + stream.read(size - 4))
+    except bson.InvalidBSON as error:
+        raise InputError(f"{path}: is truncated or not BSON ({error}). Dump or copy it again.") from error
+
+
+def _json_documents(text: IO[str], path: Path) -> Iterator[dict[str, Any]]:
+    """The objects of a JSON array, or of a file with one object after another."""
+    buffer, position, count, in_array = "", 0, 0, False
+    while True:
+        position = _BETWEEN.match(buffer, position).end()  # type: ignore[union-attr]
+        start = buffer[position : position + 1]
+        if start == ("]" if in_array else "["):
+            in_array, position = not in_array, position + 1
+            continue
+        if start not in ("{", ""):
+            raise InputError(f"{path}: record {count + 1} is not a JSON object. Is this the right file?")
+        try:
+            document, position = DECODER.raw_decode(buffer, position)
+        except RecursionError as error:
+            raise InputError(f"{path}: record {count + 1} is nested too deeply to be an export.") from error
+        except json.JSONDecodeError as error:
+            more = text.read(2**20)
+            if not (more or start or in_array):
+                return
+            if not more or len(buffer) - position > limits.RECORD_CHARACTERS:
+                raise InputError(
+                    f"{path}: is truncated or damaged at record {count + 1} ({error.msg}), or the record is "
+                    f"over the limit of {limits.RECORD_CHARACTERS:,} characters. Download it again."
+                ) from error
+            buffer, position = buffer[position:] + more, 0
+        else:
+            count += 1
+            yield document
+
+
+def as_text(value: Any) -> str:
+    """A field as text, with Mongo's wrappers ($oid, $date, $numberLong) taken off."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, dict) and len(value) == 1 and next(iter(value)).startswith("$"):
+        return as_text(next(iter(value.values())))
+    if isinstance(value, list):
+        return ";".join(map(as_text, value))
+    return "" if value is None else str(value)
+
+
+def dig(value: Any, keys: list[str]) -> Any:
+    """Follow a dotted name into objects, arrays and cells that hold JSON; None where it leads nowhere."""
+    for key in keys:
+        if isinstance(value, str):
+            try:
+                value = DECODER.decode(value)
+            except (json.JSONDecodeError, RecursionError):
+                return None
+        if isinstance(value, list):
+            value = {str(index): item for index, item in enumerate(value)}
+        if not isinstance(value, dict):
+            return None
+        value = value.get(key)
+    return value

@@ -1,0 +1,1 @@
+"""Talk exports of every age, as one table of comments."""

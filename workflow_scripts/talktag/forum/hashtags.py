@@ -1,0 +1,15 @@
+"""Hashtags, as Talk itself finds them."""
+
+import re
+
+_TAG = re.compile(r"(?<!\S)#([A-Za-z0-9_-]{3,40})")
+
+
+def find_hashtags(body: str) -> list[str]:
+    """The distinct tags of one comment, in lower case and in order."""
+    return list(dict.fromkeys(tag.lower() for tag in _TAG.findall(body)))
+
+
+def raw_tag(typed: str) -> str:
+    """A tag from a tags column or a labels table, spelt as a hashtag would be recorded."""
+    return typed.strip().lstrip("#").strip().lower()

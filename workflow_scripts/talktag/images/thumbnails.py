@@ -1,0 +1,34 @@
+"""Small copies of images, for people to look at."""
+
+import base64
+import io
+
+import numpy as np
+from PIL import Image
+
+from talktag.images.pixels import BadImage, decode, read_bytes
+
+
+def thumbnail(path: str, kind: str, size: int) -> Image.Image | None:
+    try:
+        pixels = np.nan_to_num(decode(read_bytes(path), "white" if kind == "picture" else "black"))
+    except BadImage:
+        return None
+    if kind == "radio" and len(pixels) == 1:  # a plain map, whose lobes are faint beside its peak
+        pixels = np.sqrt(pixels)
+    rgb = np.broadcast_to(pixels, (3, *pixels.shape[1:])).transpose(1, 2, 0)
+    picture = Image.fromarray((rgb * 255).round().astype(np.uint8))
+    picture.thumbnail((size, size))
+    return picture
+
+
+def data_url(content: bytes, media_type: str) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
+
+
+def thumbnail_url(path: str, kind: str, size: int = 160) -> str | None:
+    if (picture := thumbnail(path, kind, size)) is None:
+        return None
+    buffer = io.BytesIO()
+    picture.save(buffer, "WEBP", quality=75)
+    return data_url(buffer.getvalue(), "image/webp")

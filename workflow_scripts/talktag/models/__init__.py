@@ -1,0 +1,1 @@
+"""The learners, and the models fused from them."""

@@ -1,0 +1,81 @@
+"""From a data set's trained models to the one that tags its catalogue."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from talktag.embeddings.hardware import Hardware
+from talktag.models.folder import ModelSet, load_models
+from talktag.models.loading import TrainingData, load_training_data
+from talktag.models.model import Model
+from talktag.prediction import background
+from talktag.prediction.tagged import Tagged, as_columns
+from talktag.tagger import Tagger
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """The files of one trained model."""
+
+    folder: str
+    scores: str
+    data: Mapping[str, str]
+
+
+def build_tagger(
+    candidates: Sequence[Candidate], untagged: pd.DataFrame, hardware: Hardware, cache: Path, seed: int
+) -> tuple[ModelSet, pd.DataFrame]:
+    """Also returns scores for the data set and the `untagged` sample, by fits that left each subject out."""
+    loaded = [load_models(Path(candidate.folder)) for candidate in candidates]
+    source = {(each.models[0].recipe, each.models[0].name): c for each, c in zip(loaded, candidates, strict=True)}
+    chosen = replace(loaded[0], models=background.shortlist([each.models[0] for each in loaded]))
+    tagger = Tagger(chosen, hardware, cache)
+    models, held_out = [], []
+    for model in chosen.models:
+        candidate = source[model.recipe, model.name]
+        data = load_training_data(candidate.data)
+        scores = pd.read_parquet(candidate.scores)["probability"].to_numpy().reshape(len(data.subjects), -1)
+        model, table = _for_catalogue(model, data, scores.copy(), untagged, tagger, seed)
+        models.append(model)
+        held_out.append(table)
+    # Each subject keeps the score of the best model that accepts it, as in tagging.
+    table = pd.concat(held_out).sort_values("accepted", ascending=False, kind="stable").drop_duplicates("subject_id")
+    forum_share = len(data.subjects) / (len(data.subjects) + untagged.loc[untagged["discussed"], "weight"].sum())
+    rates = [rate * forum_share for rate in chosen.rates]
+    return replace(chosen, models=models, rates=rates), table.drop(columns="accepted")
+
+
+def _for_catalogue(
+    model: Model, data: TrainingData, scores: np.ndarray, untagged: pd.DataFrame, tagger: Tagger, seed: int
+) -> tuple[Model, pd.DataFrame]:
+    examples, known = data.examples, len(data.examples.labels)
+    untagged = untagged[model.accepts(tagger.raw_inputs(model, untagged))]
+    if not model.calibrated:
+        logits = background.cross_validate(model, examples, seed)
+        if len(untagged):
+            model = background.calibrate(model, logits, examples.labels)
+        scores = np.vstack([model.fusion.probabilities(logits), model.probabilities(data.test)])
+
+    accepted = np.concatenate([model.accepts(examples.inputs), model.accepts(data.test), np.ones(len(untagged), bool)])
+    if len(untagged):
+        inputs = tagger.inputs(model, untagged, list(model.inputs))
+        scores = np.vstack([scores, model.probabilities(inputs, tagger.hardware)])
+        gate, openness = background.fit_gate(model, examples, inputs, seed)
+        not_test = np.r_[:known, len(data.subjects) : len(scores)]
+        scores[not_test] *= openness
+        if gate:
+            scores[known : len(data.subjects)] *= gate.openness(gate.member.score(data.test))
+        # The examples are only part of the tagged subjects, so the untagged ones count in proportion.
+        forum_weights = (untagged["weight"] * untagged["discussed"]).to_numpy() * known / len(data.subjects)
+        weights = np.concatenate([accepted[:known], forum_weights])
+        labels = np.vstack([examples.labels, np.zeros((len(untagged), scores.shape[1]), bool)])
+        thresholds = background.sparing_thresholds(model.thresholds, scores[not_test], labels, weights)
+        model = replace(model, gate=gate, thresholds=thresholds)
+
+    ids = pd.concat([data.subjects["subject_id"], untagged["subject_id"]], ignore_index=True)
+    names = np.tile(np.array([model.recipe, model.name], object), (len(ids), 1))
+    columns = as_columns(Tagged(scores, scores >= model.thresholds, names))
+    return model, pd.DataFrame({"subject_id": ids} | columns | {"accepted": accepted})

@@ -1,0 +1,46 @@
+"""What a science team takes from predictions: subjects that probably lack a tag, and how often each is given."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from talktag.models.examples import indicator_matrix
+from talktag.prediction.tagged import from_columns, long_form
+
+
+def prefer_held_out(rows: pd.DataFrame, held_out: pd.DataFrame | None) -> pd.DataFrame:
+    """A model has learned that its own training subjects lack the tags that volunteers did not give."""
+    if held_out is None:
+        return rows
+    seen = rows["subject_id"].isin(held_out["subject_id"].to_numpy(object))
+    replaced = rows[seen].drop(columns=held_out.columns.drop("subject_id"), errors="ignore").merge(held_out)
+    return pd.concat([rows[~seen], replaced], ignore_index=True)
+
+
+def missing_tags(blocks: Iterable[pd.DataFrame], tags: Sequence[str], per_tag: int) -> pd.DataFrame:
+    """The likeliest pairs of subject and tag that no volunteer made."""
+    best = None
+    for rows in blocks:
+        pairs = long_form(rows["subject_id"].to_numpy(object), tags, from_columns(rows))
+        pairs = pairs[~indicator_matrix(rows["tags"], tags).ravel() & (pairs["model"] != "prior")]
+        ranked = pd.concat([best, pairs]).sort_values(["probability", "subject_id"], ascending=[False, True])
+        best = ranked.groupby("tag").head(per_tag)
+    assert best is not None
+    return best
+
+
+def tag_rates(blocks: Iterable[pd.DataFrame], tags: Sequence[str]) -> pd.DataFrame:
+    """Each tag's share of subjects: as volunteers gave it, and as predicted. Rows may carry a `weight`."""
+    totals = np.zeros((3, len(tags) + 1))
+    sizes = np.zeros((3, 1))
+    for rows in blocks:
+        weights = rows["weight"].to_numpy() if "weight" in rows else np.ones(len(rows))
+        discussed, predicted = rows["discussed"].to_numpy(), from_columns(rows).predicted
+        given = indicator_matrix(rows["tags"], tags)
+        for index, (flags, among) in enumerate(((given, discussed), (predicted, discussed), (predicted, ~discussed))):
+            totals[index] += (weights * among) @ np.column_stack([flags, ~flags.any(axis=1)])
+            sizes[index] += weights @ among
+    rates = np.divide(totals, sizes, out=np.full(totals.shape, np.nan), where=sizes > 0)
+    columns = ("forum_rate", "predicted_rate_discussed", "predicted_rate_undiscussed")
+    return pd.DataFrame({"tag": [*tags, "(no tag)"]} | dict(zip(columns, rates, strict=True)))

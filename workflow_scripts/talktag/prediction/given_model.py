@@ -1,0 +1,38 @@
+"""Whether a model trained elsewhere suits this data set."""
+
+from collections.abc import Mapping
+
+from talktag.embeddings.checkpoints import Checkpoint
+from talktag.errors import InputError
+from talktag.models.examples import TEXT
+from talktag.models.folder import ModelSet
+
+
+def image_names(model_kinds: Mapping[str, str], kinds: Mapping[str, str]) -> dict[str, str]:
+    """What the model calls each of the data set's images: the one of that name, or the only one of that kind."""
+    names = {}
+    for name, kind in kinds.items():
+        same_kind = [theirs for theirs, their_kind in model_kinds.items() if their_kind == kind]
+        if name in same_kind:
+            names[name] = name
+        elif len(same_kind) == list(kinds.values()).count(kind) == 1:
+            names[name] = same_kind[0]
+    return names
+
+
+def check_inputs(trained: ModelSet, kinds: Mapping[str, str], has_text: bool) -> None:
+    takes_text = any(TEXT in model.inputs for model in trained.models)
+    if not (has_text and takes_text) and not image_names(trained.images, kinds):
+        wanted = [f"a {kind} image named {name!r}" for name, kind in trained.images.items()] + ["a forum"] * takes_text
+        raise InputError(f"model: it takes {' or '.join(wanted)}, and the data set has no such input.")
+
+
+def fetch_encoders(trained: ModelSet) -> None:
+    for model in trained.models:
+        for holder in (*model.inputs.values(), *(member.settings for member in model.members)):
+            if "checkpoint" in holder:
+                if holder["checkpoint"] is None:
+                    raise InputError(
+                        "model: it learned from an archive's embeddings, so it has no encoders to tag with."
+                    )
+                Checkpoint(**holder["checkpoint"]).verified()

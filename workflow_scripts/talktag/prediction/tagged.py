@@ -1,0 +1,65 @@
+"""A tagger's answers, and the tables that they are written as."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+
+@dataclass(frozen=True)
+class Tagged:
+    probabilities: np.ndarray  # subjects by tags
+    predicted: np.ndarray
+    models: np.ndarray  # subjects by (recipe, model)
+
+
+def long_form(subject_ids: np.ndarray, tags: Sequence[str], tagged: Tagged) -> pd.DataFrame:
+    recipes, models = tagged.models.repeat(len(tags), axis=0).T
+    table = pd.DataFrame(
+        {
+            "subject_id": subject_ids.repeat(len(tags)),
+            "tag": list(tags) * len(subject_ids),
+            "probability": tagged.probabilities.ravel(),
+            "predicted": tagged.predicted.ravel(),
+            "recipe": recipes,
+            "model": models,
+        }
+    )
+    return table.astype(dict.fromkeys(("subject_id", "tag", "recipe", "model"), "str"))
+
+
+def slugs(tags: Sequence[str]) -> list[str]:
+    """A distinct name for each tag that is safe as a file name and as a FITS column."""
+    plain = [re.sub(r"[^a-z0-9]+", "_", tag.lower()).strip("_")[:60] for tag in tags]
+    return [name if name and plain.count(name) == 1 else f"{name}__{index + 1}" for index, name in enumerate(plain)]
+
+
+def as_columns(tagged: Tagged) -> dict[str, object]:
+    """For a shard's file, which `from_columns` reads."""
+    recipes, models = (pd.array(each, dtype="str") for each in tagged.models.T)
+    return {
+        "recipe": recipes,
+        "model": models,
+        "probabilities": list(tagged.probabilities),
+        "predicted": list(tagged.predicted),
+    }
+
+
+def from_columns(rows: pd.DataFrame) -> Tagged:
+    probabilities, predicted = (np.stack(rows[name].tolist()) for name in ("probabilities", "predicted"))
+    return Tagged(probabilities, predicted, rows[["recipe", "model"]].to_numpy(object))
+
+
+def wide_form(rows: pd.DataFrame, tags: Sequence[str]) -> pd.DataFrame:
+    tagged, names = from_columns(rows), np.array(tags, object)
+    table = rows[["subject_id", "ra", "dec", "comments"]].assign(
+        volunteer_tags=[";".join(given) for given in rows["tags"]],
+        predicted_tags=[";".join(names[flags]) for flags in tagged.predicted],
+        recipe=rows["recipe"],
+        model=rows["model"],
+    )
+    return table.assign(
+        **{f"p_{slug}": column for slug, column in zip(slugs(tags), tagged.probabilities.T, strict=True)}
+    )

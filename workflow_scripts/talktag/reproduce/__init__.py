@@ -1,0 +1,1 @@
+"""The paper's Zenodo archive: reading it, and writing its layout."""

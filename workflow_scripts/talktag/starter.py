@@ -1,0 +1,139 @@
+"""`talktag init`: a first configuration for a forum export and a catalogue."""
+
+import argparse
+import json
+import re
+import shlex
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from talktag.config import Forum, parse_config
+from talktag.errors import InputError, sample
+from talktag.files.ids import keys_of
+from talktag.files.tables import column_names, read_table
+from talktag.forum.comments import ForumTables, read_forum
+from talktag.tags.names import normalise
+from talktag.tags.targets import clean_tags
+
+SUGGESTED, ALSO_LISTED = 11, 30
+FEWEST_SUBJECTS = 10
+# Where radio_subjects and Panoptes exports keep their pictures: name, field and kind.
+IMAGE_FIELDS = (
+    ("radio", "location.radio", "radio"),
+    ("ir", "location.standard", "sky"),
+    ("subject", "locations.0", "picture"),
+)
+KINDS = "radio: a radio map; sky: any other sky image; picture: has a fixed way up"
+
+
+def _quoted(value: object) -> str:
+    """JSON is YAML, and keeps a tag such as `no` or `123` text."""
+    return json.dumps(value, ensure_ascii=False)
+
+
+def suggest(name: str, forum: Forum, catalogue: Path | None) -> str:
+    tables = read_forum(forum, Path())
+    boards = ", ".join(f"{_quoted(board)} ({count})" for board, count in tables.boards.to_numpy())
+    lines = [
+        'root: "."  # relative to where talktag runs; the paths below are relative to it',
+        "forum:",
+        f"  comments: {_quoted(forum.comments)}",
+        f"  encoding: {forum.encoding}",
+        f"  # Talk exports private boards too. These have comments on subjects: {boards}",
+        "  exclude_boards: []",
+        '  # link: "https://www.zooniverse.org/projects/OWNER/PROJECT/talk/subjects/{subject_id}"',
+        *(_catalogue_lines(catalogue, tables) if catalogue else []),
+        "tags:",
+        "  # corrections: corrections.csv  # columns raw,cleaned; audit/near_misses.csv suggests rows",
+        "  # The most used tags. Drop those that describe nothing, and merge synonyms with `from: [a, b]`.",
+        "  targets:",
+        *_target_lines(tables),
+        "split:",
+        "  by: id  # or first_comment; the audit prints lines that pin the split",
+    ]
+    return f"datasets:\n  {_quoted(name)}:\n" + "".join(f"    {line}\n" for line in lines)
+
+
+def _catalogue_lines(path: Path, forum: ForumTables) -> list[str]:
+    names = list(dict.fromkeys(filter(None, column_names(path))))
+    columns = {name: (name,) for name in names} | {field: (field,) for _, field, _ in IMAGE_FIELDS}
+    rows = read_table(path, columns, columns)
+    known = forum.comments["key"].unique().to_numpy(object)
+    matches = pd.Series(
+        {
+            name: keys_of(rows[name].str.strip().str.removesuffix(".0")).drop_duplicates().isin(known).sum()
+            for name in rows
+        }
+    )
+    if not matches.max():
+        raise InputError(
+            f"{path}: none of its columns ({sample(names, 30)}) holds forum ids such as {sample(known, 3)}."
+        )
+    id_column = matches.idxmax()
+    lines = [
+        "catalogue:",
+        f"  path: {_quoted(str(path))}",
+        f"  id: {_quoted(id_column)}  # matches {matches.max()} of {len(known)} forum subjects",
+    ]
+
+    images = [
+        (name, "url", f"{{{field}}}", kind)
+        for name, field, kind in IMAGE_FIELDS
+        if field in rows and rows[field].str.match("https?://").any()
+    ]
+    for name in () if images else names:
+        if rows[name].str.contains(r"(?i)\.(?:png|jpe?g|fits)(?:\.gz)?$").mean() > 0.5:
+            source = (
+                ("url", f"{{{name}}}")
+                if rows[name].str.match("https?://").any()
+                else ("path", f"{path.parent}/{{{name}}}")
+            )
+            images.append((re.sub(r"\W+", "_", name), *source, "picture"))
+    comment = "" if images else "# "
+    lines.append(f"{comment}images:  # kind is {KINDS}")
+    for name, key, template, kind in images or [("radio", "path", f"images/{{{id_column}}}.png", "radio")]:
+        lines.append(f"{comment}  - {{name: {_quoted(name)}, {key}: {_quoted(template)}, kind: {kind}}}")
+    return lines
+
+
+def _target_lines(forum: ForumTables) -> list[str]:
+    cleaned = clean_tags(forum.hashtags, [], SUGGESTED + ALSO_LISTED, {})
+    counts = cleaned.subject_tags["cleaned"].value_counts()
+    lines = []
+    for rank, target in enumerate(cleaned.targets):
+        used = rank < 2 or (rank < SUGGESTED and counts[target.name] >= FEWEST_SUBJECTS)
+        typed = (
+            raw
+            for raw in cleaned.audit["raw"][cleaned.audit["cleaned"] == target.name]
+            if normalise(raw) == target.name
+        )
+        lines.append(f"    {'' if used else '# '}- name: {_quoted(next(typed))}  # {counts[target.name]} subjects")
+    return lines
+
+
+def main(arguments: Sequence[str]) -> None:
+    parser = argparse.ArgumentParser("talktag init", description="Write a first configuration.")
+    parser.add_argument("--comments", nargs="+", required=True, metavar="FILE", help="one or more Talk exports")
+    parser.add_argument("--catalogue", type=Path, metavar="FILE")
+    parser.add_argument("--encoding", default="utf-8", help="of the exports (default: %(default)s)")
+    parser.add_argument("--name", default="project", help="of the data set (default: %(default)s)")
+    parser.add_argument("--output", type=Path, default=Path("talktag.yaml"), help="(default: %(default)s)")
+    options = parser.parse_args(arguments)
+    try:
+        config = parse_config(
+            {"datasets": {options.name: {"forum": {"comments": options.comments, "encoding": options.encoding}}}}
+        )
+        forum = config.datasets[options.name].forum
+        assert forum
+        text = suggest(options.name, forum, options.catalogue)
+        with options.output.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except FileExistsError:
+        sys.exit(f"talktag: error: {options.output} is already there. Move it, or give another --output.")
+    except (InputError, OSError) as error:
+        sys.exit(f"talktag: error: {error}")
+    print(f"Wrote {options.output}. Check its targets, then run:")
+    print(f"  talktag audit --cores all --configfile {shlex.quote(str(options.output))}")

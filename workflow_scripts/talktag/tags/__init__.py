@@ -1,0 +1,1 @@
+"""From the tags that volunteers typed to the targets that models learn."""

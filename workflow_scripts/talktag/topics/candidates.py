@@ -1,0 +1,72 @@
+"""Candidate labels for the forum's topics."""
+
+import re
+from collections import Counter
+from pathlib import Path
+
+import pandas as pd
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+from talktag.errors import InputError
+from talktag.files.streams import decoded, open_bytes
+from talktag.images.manifest import inspect_images
+from talktag.text import prepare_texts
+from talktag.topics.features import Describer, unit
+from talktag.topics.lda import CHATTER
+from talktag.topics.rated import label_table
+from talktag.topics.sheets import CONTROLS
+
+TEXTS_PER_TOPIC = 19
+PICTURES_PER_TOPIC = 10
+FEWEST_SUBJECTS = 3
+MOST_PHRASES = 3000
+TITLES_AT_ONCE = 50_000
+_FILLERS = ENGLISH_STOP_WORDS.union(CHATTER.split(), ["looks", "thanks", "appears", "just", "really", "quite"])
+
+
+def forum_phrases(comments: pd.DataFrame, hashtags: pd.DataFrame) -> list[str]:
+    """Hashtags and runs of up to three content words that several subjects' comments share."""
+    subjects: Counter[str] = Counter()
+    for text in prepare_texts(comments.groupby("key")["body"].agg(" . ".join).tolist(), "prose"):
+        words = [word if len(word) > 2 and word not in _FILLERS else "" for word in re.findall(r"[^\W\d_]+|\S", text)]
+        runs = (words[start : start + size] for size in (1, 2, 3) for start in range(len(words)))
+        subjects.update({" ".join(run) for run in runs if all(run)})
+    tags = hashtags.assign(raw=hashtags["raw"].str.replace(r"[\W_]+", " ", regex=True).str.strip())
+    subjects.update(tags.groupby("raw")["key"].nunique().to_dict())
+    common = sorted(subjects, key=lambda phrase: (-subjects[phrase], phrase))[:MOST_PHRASES]
+    return [phrase for phrase in common if phrase and subjects[phrase] >= FEWEST_SUBJECTS]
+
+
+def read_titles(path: Path, encoding: str) -> list[str]:
+    with open_bytes(path) as (stream, _), decoded(stream, path, encoding) as lines:
+        titles = list(dict.fromkeys(filter(None, (" ".join(line.replace("_", " ").split()) for line in lines))))
+    if not titles:
+        raise InputError(f"{path}: has no titles. Give one a line.")
+    return titles
+
+
+def propose(
+    topics: pd.DataFrame, weights: pd.DataFrame, pool: list[str], pictures: pd.Series, describer: Describer
+) -> pd.DataFrame:
+    """A table of labels with their `relevance`: similarity for a text, the topic's weight for a picture."""
+    texts = pd.DataFrame({"topic": 0, "label": "", "relevance": 0.0}, index=[])
+    pool = [label for label in pool if label.lower() not in CONTROLS]
+    encode = describer.text_encoders[0]
+    for start in range(0, len(pool) if len(topics) else 0, TITLES_AT_ONCE):
+        labels = pool[start : start + TITLES_AT_ONCE]
+        similarity = unit(encode(topics["terms"].tolist())) @ unit(encode([label.lower() for label in labels])).T
+        found = {
+            "topic": topics["topic"].repeat(len(labels)),
+            "label": labels * len(topics),
+            "relevance": similarity.ravel(),
+        }
+        texts = pd.concat([texts, pd.DataFrame(found)]).sort_values("relevance", ascending=False, kind="stable")
+        texts = texts.groupby("topic").head(TEXTS_PER_TOPIC)
+
+    strongest = weights.rename(columns={"subject_id": "label", "weight": "relevance"})
+    strongest["path"] = pictures.reindex(strongest["label"], fill_value="").to_numpy()
+    readable = (inspect_images(strongest["label"], strongest["path"])["problem"] == "").to_numpy()
+    strongest = strongest[readable].drop_duplicates(["topic", "path"]).groupby("topic").head(PICTURES_PER_TOPIC)
+    both = pd.concat([label_table(texts.assign(kind="text")), label_table(strongest.assign(kind="picture"))])
+    both = both.drop(columns="terms").merge(topics[["topic", "terms"]], on="topic")
+    return both.sort_values("topic", kind="stable", ignore_index=True)

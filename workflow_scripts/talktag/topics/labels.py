@@ -1,0 +1,71 @@
+"""Each topic's best label, and whether a target tag already covers the topic."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from talktag.models.examples import indicator_matrix
+from talktag.models.keywords import mentioned
+from talktag.topics.features import Describer
+from talktag.topics.networks import BATCH, train_network
+from talktag.topics.raters import train_tuned
+
+FEWEST_RATINGS = 10
+# A forum's few hundred ratings need more passes than the paper's thousands.
+FEWEST_STEPS = 300
+COVERING_SHARE = 0.3
+COVERING_LIFT = 2
+LEADING_TERMS = 3
+GALLERY_PICTURES = 4
+
+
+def rate(candidates: pd.DataFrame, ratings: pd.DataFrame, describer: Describer, seed: int) -> pd.DataFrame:
+    """Fill in `rating` for the kinds of label that have ratings to learn from: by joint-NN if both do."""
+    rated = describer.describe(ratings[ratings["kind"].isin(candidates["kind"].unique())])
+    rated = {kind: labels for kind, labels in rated.items() if len(labels.rows) >= FEWEST_RATINGS}
+    candidates = candidates.assign(rating=np.nan, rater="")
+    if len(rated) > 1:
+        batches = math.ceil(max(len(labels.rows) for labels in rated.values()) / BATCH)
+        name, rater = "joint", train_network(rated, "joint", max(10, FEWEST_STEPS // batches), seed).rate
+    else:
+        name, rater = "tuned", train_tuned(rated)  # type: ignore[assignment]
+    wanted = candidates[candidates["kind"].isin(list(rated))]
+    for kind, labels in describer.describe(wanted).items():
+        candidates.loc[wanted.index[labels.rows], "rating"] = rater(kind, labels)
+        candidates.loc[wanted.index[labels.rows], "rater"] = name
+    # Ratings rank labels across kinds. Unrated ones stay in their order of relevance, text first.
+    return candidates.sort_values(["topic", "rating"], ascending=[True, False], kind="stable")
+
+
+def label_topics(topics: pd.DataFrame, candidates: pd.DataFrame) -> pd.DataFrame:
+    best = candidates.drop_duplicates(["topic", "kind"])
+    of_kind = {kind: best[best["kind"] == kind].set_index("topic")["label"] for kind in ("text", "picture")}
+    labelled = topics.merge(best.drop_duplicates("topic")[["topic", "kind", "label", "rating", "rater"]], how="left")
+    return labelled.assign(**{f"best_{kind}": labelled["topic"].map(labels) for kind, labels in of_kind.items()})
+
+
+def coverage(
+    topics: pd.DataFrame, weights: pd.DataFrame, subjects: pd.DataFrame, targets: Mapping[str, list[str]]
+) -> pd.DataFrame:
+    """A tag covers a topic if a leading term names it, or if it is unusually common on the strongest subjects."""
+    given = pd.DataFrame(indicator_matrix(subjects["tags"], list(targets)), subjects["subject_id"])
+    covered = []
+    for topic, terms in topics[["topic", "terms"]].to_numpy():
+        share = given.loc[weights["subject_id"][weights["topic"] == topic]].mean().to_numpy()
+        common = (share >= COVERING_SHARE) & (share >= COVERING_LIFT * given.mean().to_numpy())
+        named = mentioned([" ".join(terms.split()[:LEADING_TERMS])], targets.values())[0]
+        covered.append(";".join(np.array(list(targets))[common | named]))
+    return topics[["topic"]].assign(covered_by=covered)
+
+
+def gallery(labelled: pd.DataFrame, candidates: pd.DataFrame) -> list[dict[str, Any]]:
+    """What the report shows of each topic."""
+    entries = labelled.astype(object).where(labelled.notna(), None).to_dict("records")
+    for entry in entries:
+        own = candidates[candidates["topic"] == entry["topic"]]
+        entry["pictures"] = own["label"][own["kind"] == "picture"].head(GALLERY_PICTURES).tolist()
+        entry["runners_up"] = own["label"][own["kind"] == "text"].iloc[1:4].tolist()
+    return entries
