@@ -15,7 +15,7 @@ encoders: {}
 
 training:
   paper: {epochs: 100, patience: 10, batch_size: 64, learning_rate: 0.001, dropout: 0.5, chains: 10}
-  tuned: {folds: 4, epochs: 16, learning_rate: 0.001}  # 0 epochs turns fine-tuning off
+  tuned: {folds: 4, epochs: 20, learning_rate: 0.002}  # 0 epochs turns fine-tuning off
 
 # With none, the workflow runs on a simulated demo. examples/radiotalk.yaml shows a real one.
 datasets: {}

@@ -148,7 +148,9 @@ class Project:
 
     def run(self, *arguments, cores=2, check=True, **options):
         command = self.command(*arguments, cores=cores)
-        done = subprocess.run(command, cwd=self.folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options)
+        done = subprocess.run(
+            command, cwd=self.folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options
+        )
         assert not (check and done.returncode), done.stdout[-6000:]
         return Run(done.stdout, done.returncode != 0)
 

@@ -7,6 +7,7 @@ that runs is the code whose digest decides reruns.
 import errno
 import json
 import logging
+import resource
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -65,4 +66,5 @@ def running() -> Iterator[Job]:
         message = f"{error}. Free some space and run again; finished work is kept." if disk_is_full else error
         log.error("%s", message)
         sys.exit(f"\ntalktag: error: {message}\n")
-    log.info("finished")
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    log.info("finished, with at most %d MB of memory", peak)

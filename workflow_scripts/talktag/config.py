@@ -232,8 +232,8 @@ class PaperTraining(Section):
 
 class TunedTraining(Section):
     folds: Annotated[int, Field(ge=2)] = 4
-    epochs: Annotated[int, Field(ge=0)] = 16
-    learning_rate: Rate = 0.001
+    epochs: Annotated[int, Field(ge=0)] = 20
+    learning_rate: Rate = 0.002
 
 
 class Training(Section):

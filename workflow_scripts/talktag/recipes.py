@@ -8,17 +8,17 @@ from talktag.config import Config, Kind
 ENCODERS = {
     "paper": {"text": "google-bert/bert-base-uncased", "image": "google/vit-base-patch16-224"},
     "tuned": {
-        "text": "sentence-transformers/all-MiniLM-L6-v2",
-        "image": "facebook/dinov2-small",
+        "text": "sentence-transformers/all-mpnet-base-v2",
+        "image": "timm/resnet18.a1_in1k",
         "fine_tune": "timm/resnet18.a1_in1k",
     },
 }
 PAPER_VIEWS: dict[Kind, dict[str, Any]] = {"radio": {"power": 2.0}, "sky": {}, "picture": {"background": "white"}}
 # These do not depend on the data, so that stored vectors outlive a change of tags or split.
 TUNED_VIEWS: dict[Kind, dict[str, Any]] = {
-    "radio": {"size": 112, "zoom": 0.4, "clip_noise": True, "power": 0.5},
-    "sky": {"size": 112, "zoom": 0.4},
-    "picture": {"size": 168, "background": "white"},
+    "radio": {"size": 160, "zoom": 0.4, "clip_noise": True, "power": 0.5},
+    "sky": {"size": 160, "zoom": 0.4},
+    "picture": {"size": 192, "background": "white"},
 }
 
 

@@ -24,8 +24,9 @@ def assign_splits(
     Subjects that share an image form a `group`, which goes to the latest split of any member. So no test
     picture is seen in training, and a pinned test subject never leaves the test split.
     """
+    cuts: dict[str, str] = {}
     if settings.by == "column":
-        places, cuts = _from_column(subjects, settings), {}
+        places = _from_column(subjects, settings)
     else:
         places, cuts = _from_order(subjects, settings)
     groups = _groups(len(subjects), image_digests)

@@ -3,7 +3,7 @@
 ROOT = "results/demo/simulated"
 COMMENTS, CATALOGUE, CORRECTIONS = "radio_discussions.json", "catalogue.csv", "corrections.csv"
 MERGES = {
-    "artefact": [],
+    "artefact": ["artifact"],
     "asymmetric": ["onesided", "corejet", "headtail", "hymor", "hybrid", "ed"],
     "bent": ["nat", "wat"],
     "compact": [],

@@ -29,7 +29,8 @@ def simulate(root: Path, subjects: int = SUBJECTS) -> None:
     note.add_text("Comment", SIMULATED)
     pool = np.repeat(list(MORPHOLOGIES), list(MORPHOLOGIES.values()))
     morphologies = np.concatenate([random.permutation(pool) for _ in range(1 + subjects // len(pool))])
-    catalogue, discussions = [], [_discussion(-1, None, ["Welcome to this simulated forum! #help"], random)]
+    catalogue: list[tuple[Any, ...]] = []
+    discussions = [_discussion(-1, None, ["Welcome to this simulated forum! #help"], random)]
     for number, morphology in enumerate(morphologies[:subjects].tolist()):
         subject_id = f"ARG{np.base_repr(46_656 + 97 * number, 36).lower():0>7}"
         has_host = morphology == "ordinary" or random.random() > 0.14

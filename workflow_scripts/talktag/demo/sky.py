@@ -38,7 +38,8 @@ def _components(morphology: str, random: np.random.Generator) -> list[Component]
     return shapes.get(morphology, [(0, 0, 1, 0.15)])
 
 
-def _blob(x: float, y: float, width: float) -> np.ndarray:
+def _blob(position: np.ndarray, width: float) -> np.ndarray:
+    x, y = position
     axis = np.arange(SIZE) - SIZE / 2
     return np.outer(np.exp(-0.5 * ((axis - y) / width) ** 2), np.exp(-0.5 * ((axis - x) / width) ** 2))
 
@@ -56,7 +57,7 @@ def draw(morphology: str, has_host: bool, random: np.random.Generator) -> tuple[
     radio = _noise(random, BEAM * 0.7)  # in units of the noise
     brightness = random.uniform(35, 90)
     for x, y, width, peak in _components(morphology, random):
-        radio += brightness * peak * _blob(*(centre + length * (x * along + y * across)), BEAM * width)
+        radio += brightness * peak * _blob(centre + length * (x * along + y * across), BEAM * width)
     if morphology == "artefact":
         offsets = np.indices((SIZE, SIZE)) - SIZE / 2
         for spoke in angle + np.arange(3) * np.pi / 3:
@@ -64,11 +65,11 @@ def draw(morphology: str, has_host: bool, random: np.random.Generator) -> tuple[
             radio += 5 * np.cos(distance / 4) * np.exp(-0.5 * (distance / 16) ** 2)
 
     infrared = 0.17 + 0.03 * _noise(random, 1)
-    for x, y in random.uniform(-SIZE / 2, SIZE / 2, (60, 2)):
-        if np.hypot(x - centre[0], y - centre[1]) > 14:
-            infrared += min(0.08 * (1 + random.pareto(1.1)), 2) * _blob(x, y, random.uniform(1.4, 2.2))
+    for star in random.uniform(-SIZE / 2, SIZE / 2, (60, 2)):
+        if np.linalg.norm(star - centre) > 14:
+            infrared += min(0.08 * (1 + random.pareto(1.1)), 2) * _blob(star, random.uniform(1.4, 2.2))
     if has_host:
-        infrared += random.uniform(0.7, 2) * _blob(*centre, random.uniform(2.2, 3.5))  # type: ignore[call-arg]
+        infrared += random.uniform(0.7, 2) * _blob(centre, random.uniform(2.2, 3.5))
     return _radio_picture(radio), _infrared_picture(infrared, radio)
 
 

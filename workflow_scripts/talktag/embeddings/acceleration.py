@@ -13,18 +13,20 @@ TYPICAL_ROWS = 512
 def freeze(model: nn.Module, hardware: Hardware) -> None:
     if hardware.device == "cuda":
         wait_for_card()
-    model.eval().requires_grad_(False).to(hardware.device)
+    model.eval().requires_grad_(False)
+    model.to(hardware.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     for layer in model.modules():
-        if type(layer) is not nn.Linear:
-            continue
-        if hardware.device != "cpu":
-            layer.to(hardware.dtype)
-        elif torch.cpu.get_capabilities().get("avx2") and _has_onednn(hardware.dtype):
+        if type(layer) is nn.Linear and hardware.device == "cpu" and _has_onednn(hardware.dtype):
             _pack(layer, hardware.dtype)
+        elif type(layer) in (nn.Linear, nn.Conv2d):
+            layer.to(hardware.dtype)  # once, rather than for every batch
 
 
 def _has_onednn(dtype: torch.dtype) -> bool:
-    if not torch.backends.mkldnn.is_available() or dtype == torch.float16:
+    if (
+        not (torch.backends.mkldnn.is_available() and torch.cpu.get_capabilities().get("avx2"))
+        or dtype == torch.float16
+    ):
         return False
     return dtype == torch.float32 or torch.ops.mkldnn._is_mkldnn_bf16_supported()
 

@@ -14,7 +14,7 @@ from talktag.images.pixels import BadImage
 from talktag.images.views import View, render
 
 # On a CPU, a batch whose activations stay in the cache is the fastest.
-PIXELS_PER_BATCH = {"cpu": 3 * 224**2, "mps": 32 * 224**2, "cuda": 64 * 224**2}
+PIXELS_PER_BATCH = {"cpu": 4 * 224**2, "mps": 32 * 224**2, "cuda": 64 * 224**2}
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +34,8 @@ class ImageEncoder:
 
         def prepare(start: int) -> tuple[list[int], torch.Tensor]:
             rows: list[int] = []
-            images = torch.empty((step, 3, size, size), pin_memory=self.hardware.device == "cuda")
+            pinned = self.hardware.device == "cuda"
+            images = torch.empty((step, 3, size, size), pin_memory=pinned, memory_format=torch.channels_last)
             for row, path in enumerate(paths[start : start + step], start):
                 try:
                     images[len(rows)] = render(path, self.view, size)

@@ -75,8 +75,7 @@ def decode(content: bytes, background: str = "black") -> np.ndarray:
                 picture = Image.alpha_composite(Image.new("RGBA", picture.size, background), picture)
         elif picture.mode not in ("L", "RGB"):
             picture = picture.convert("RGB")
-        channels = np.atleast_3d(np.asarray(picture)).transpose(2, 0, 1)[:3]
-        return np.divide(channels, np.float32(255), order="C")
+        return np.array([np.asarray(band) for band in picture.split()[:3]]) / np.float32(255)
 
 
 def _is_fits(content: bytes) -> bool:

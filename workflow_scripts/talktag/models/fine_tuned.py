@@ -60,7 +60,7 @@ def _networks(member: Member, hardware: Hardware) -> dict[int, ImageNetwork]:
         for fold in sorted({int(name.partition("/")[0]) for name in member.arrays}):
             network = networks[fold] = ImageNetwork(checkpoint, views_of(member), member.settings["tags"])
             network.load_state_dict({key: torch.tensor(member.arrays[f"{fold}/{key}"]) for key in network.state_dict()})
-            freeze(network.to(memory_format=torch.channels_last), hardware)  # type: ignore[call-overload]
+            freeze(network, hardware)
         member.loaded[hardware] = networks
     return member.loaded[hardware]
 

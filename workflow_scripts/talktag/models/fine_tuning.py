@@ -54,7 +54,7 @@ def fine_tune(
             images = np.empty((len(rows), 3 * len(names), size, size), np.uint8)
             for image, row in zip(images, rows.tolist(), strict=True):
                 file.seek(row * image.nbytes)
-                file.readinto(image)
+                file.readinto(image.data)
             return torch.from_numpy(images)
 
         _train(network, read, seen.labels, examples.exclusive, settings, hardware)

@@ -68,7 +68,7 @@ def load_models(folder: Path) -> ModelSet:
 
     def member(entry: dict[str, Any]) -> Member:
         own = {name.removeprefix(entry["arrays"]): a for name, a in arrays.items() if name.startswith(entry["arrays"])}
-        return Member(**entry | {"arrays": own})
+        return Member(entry["learner"], entry["inputs"], entry["settings"], own)
 
     def model(entry: dict[str, Any]) -> Model:
         fusion, gate = entry["fusion"], entry["gate"]

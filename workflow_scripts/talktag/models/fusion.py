@@ -11,7 +11,8 @@ from talktag.models.examples import prior_logits
 # How firmly each tag is held to the members' common weights.
 TAG_PENALTY = 4.0
 SHARED_PENALTY = 0.5
-NEGLIGIBLE = 0.05
+NEGLIGIBLE = 0.1
+SMOOTHING = 0.75
 
 
 @dataclass(frozen=True)
@@ -85,16 +86,16 @@ def fit_fusion(evidence: np.ndarray, labels: np.ndarray, exclusive: bool) -> tup
     return np.where(shared < NEGLIGIBLE, 0, shared) * np.exp(own), prior + shifts
 
 
-def f1_thresholds(held_out: np.ndarray, labels: np.ndarray, trust: float = 0.5) -> np.ndarray:
+def f1_thresholds(held_out: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """The cut with the best F1 for each tag, on calibrated held-out probabilities.
 
-    With few positives the observed F1 is jagged, so each label is averaged with its probability.
+    With few positives the observed F1 is jagged, so each label is blended with its probability.
     """
     thresholds = np.ones(labels.shape[1])
     for tag in np.flatnonzero(labels.any(axis=0)):
         order = np.argsort(-held_out[:, tag], kind="stable")
         ranked = held_out[order, tag]
-        hits = np.cumsum(trust * ranked + (1 - trust) * labels[order, tag])
+        hits = np.cumsum(SMOOTHING * ranked + (1 - SMOOTHING) * labels[order, tag])
         f1 = 2 * hits / (np.arange(1, len(ranked) + 1) + hits[-1])
         following = np.append(ranked[1:], 0)
         best = np.where(ranked > following, f1, -1).argmax()  # a cut cannot fall between equal scores

@@ -77,7 +77,7 @@ def assemble(
         from_text = np.array([member.inputs == [TEXT] for member in members])
         combined = fusion.Fusion.fit(evidence[:, :known], examples.labels, examples.exclusive, from_text)
         thresholds = fusion.f1_thresholds(combined.probabilities(evidence[:, :known]), examples.labels)
-        useful = combined.weights.any(axis=(0, 2))
+        useful = combined.weights.sum(axis=(0, 2)) > 0
         members, evidence, combined = (
             [members[i] for i in np.flatnonzero(useful)],
             evidence[useful],

@@ -31,7 +31,8 @@ def fit(examples: Examples, names: list[str], settings: dict[str, Any]) -> Fit:
     network = _build(features.shape[1], labels.shape[1], settings)
     optimiser = torch.optim.AdamW(network.parameters(), settings["learning_rate"], fused=True)
 
-    best_loss, best_epoch, best = np.inf, 0, {}
+    best: dict[str, np.ndarray] = {}
+    best_loss, best_epoch = np.inf, 0
     for epoch in range(settings["epochs"]):
         network.train()
         for rows in training_rows[torch.randperm(len(training_rows))].split(settings["batch_size"]):

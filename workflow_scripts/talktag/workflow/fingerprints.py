@@ -46,4 +46,4 @@ def stamp(paths: Iterable[Path | str]) -> str:
 
 
 def folder_stamp(path: Path | None) -> str | None:
-    return path and stamp(sorted(path.iterdir()) if path.is_dir() else [path])
+    return None if path is None else stamp(sorted(path.iterdir()) if path.is_dir() else [path])

@@ -1,0 +1,71 @@
+"""BERT and ViT-B/16 on the CPU, against their usual peers: python benchmarks/cpu_encoders.py DATA_FOLDER"""
+
+import sys
+import tempfile
+import timeit
+from pathlib import Path
+
+import onnxruntime
+import torch
+from sentence_transformers import SentenceTransformer
+from transformers import AutoModel
+
+from side_by_side import PLAIN_BATCH, name_of, plain_loop, race, talktag
+from talktag.catalogue.crossmatch import crossmatch
+from talktag.config import Forum
+from talktag.embeddings.acceleration import freeze
+from talktag.embeddings.checkpoints import fetch
+from talktag.embeddings.hardware import Hardware, choose_hardware
+from talktag.forum.comments import read_forum
+from talktag.recipes import ENCODERS
+from talktag.text import join_comments, prepare_texts
+
+IMAGES = 48
+VIT_GIGAFLOP = 35.1
+PRECISIONS = list(dict.fromkeys([choose_hardware("cpu", "float32"), choose_hardware("cpu")]))
+
+
+def bert(data: Path) -> None:
+    comments = read_forum(Forum(comments=["comments.json"]), data / "weird-wonderful").comments
+    texts = prepare_texts(join_comments(comments, crossmatch(comments, None, None))["text"].tolist(), "lemmas")
+    checkpoint = fetch(ENCODERS["paper"]["text"])
+    peer = SentenceTransformer(checkpoint.location, device="cpu")
+    peer[1] = type(peer[1])(768, pooling_mode="cls")
+    ours = {name_of(each): talktag(checkpoint, {"pooling": "first"}, each) for each in PRECISIONS}
+    print(f"BERT on {len(texts)} texts, {len(set(texts))} of them distinct")
+    race({"sentence-transformers": peer.encode} | ours, texts, rounds=1)
+
+
+def multiply_rate(hardware: Hardware) -> float:
+    """GFLOP/s of one large product, by the faster of torch's two matrix libraries."""
+    layer, rows = torch.nn.Linear(2048, 2048).requires_grad_(False), torch.randn(2048, 2048, dtype=hardware.dtype)
+    weight = layer.weight.to(hardware.dtype)
+    freeze(layer, hardware)
+    seconds = min(min(timeit.repeat(run, number=1, repeat=15)) for run in (lambda: rows @ weight, lambda: layer(rows)))
+    return 2 * 2048**3 / seconds / 1e9
+
+
+def vit(data: Path) -> None:
+    paths = [str(path) for path in sorted((data / "first-morphology/images").iterdir())[:IMAGES]]
+    checkpoint = fetch(ENCODERS["paper"]["image"])
+    model = AutoModel.from_pretrained(checkpoint.location, add_pooling_layer=False).eval()
+    with tempfile.TemporaryDirectory() as folder:
+        torch.onnx.export(model, (torch.zeros(PLAIN_BATCH, 3, 224, 224),), f"{folder}/vit.onnx", verbose=False)
+        session = onnxruntime.InferenceSession(f"{folder}/vit.onnx")
+    rivals = {
+        "transformers loop": plain_loop(checkpoint.location, lambda x: model(x).last_hidden_state[:, 0].numpy()),
+        "ONNX Runtime": plain_loop(
+            checkpoint.location, lambda x: session.run(None, {"pixel_values": x.numpy()})[0][:, 0]
+        ),
+    }
+    rivals |= {name_of(each): talktag(checkpoint, {"pooling": "first", "view": {}}, each) for each in PRECISIONS}
+    print(f"ViT-B/16 on {len(paths)} PNG files")
+    rates = race(rivals, paths, rounds=2)
+    for each in PRECISIONS:
+        peak = multiply_rate(each)
+        print(f"{name_of(each)}: {rates[name_of(each)] * VIT_GIGAFLOP / peak:.0%} of the machine's {peak:.0f} GFLOP/s")
+
+
+if __name__ == "__main__":
+    vit(Path(sys.argv[1]))
+    bert(Path(sys.argv[1]))

@@ -1,0 +1,36 @@
+"""Running the workflow from a benchmark."""
+
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+SNAKEFILE = Path(__file__).parents[1] / "Snakefile"
+
+
+def real_dataset(data: Path, name: str) -> dict[str, Any]:
+    """A data set's ready configuration, with its root made absolute."""
+    for path in data.glob("*/config.yaml"):
+        if name in (datasets := yaml.safe_load(path.read_bytes()).get("datasets", {})):
+            return datasets[name] | {"root": str(path.parent.resolve())}
+    sys.exit(f"{data} has no data set {name}.")
+
+
+def output_of(folder: Path, config: dict[str, Any], *arguments: str) -> str:
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "benchmark.yaml").write_text(yaml.safe_dump(config))
+    command = [sys.executable, "-m", "snakemake", *arguments, "--cores", "all", "--snakefile", str(SNAKEFILE)]
+    done = subprocess.run([*command, "--configfile", "benchmark.yaml"], cwd=folder, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(done.stderr[-4000:])
+    return done.stdout + done.stderr
+
+
+def run(folder: Path, config: dict[str, Any], *arguments: str) -> float:
+    """The seconds that it took."""
+    start = time.perf_counter()
+    output_of(folder, config, *arguments)
+    return time.perf_counter() - start

@@ -1,0 +1,63 @@
+import json
+
+import pandas as pd
+import pytest
+import yaml
+
+from projects import CHECKOUT, base_config, write_data
+from talktag.config import Config, parse_config
+from talktag.demo.settings import DATASET as DEMO
+from talktag.errors import InputError
+from talktag.starter import main as init
+
+
+def test_the_defaults_file_and_the_schema_agree():
+    defaults = yaml.safe_load((CHECKOUT / "config.yaml").read_bytes())
+    assert defaults == Config().model_dump()
+
+
+def test_the_example_is_valid_and_has_the_demos_targets():
+    (example,) = parse_config(yaml.safe_load((CHECKOUT / "examples/radiotalk.yaml").read_bytes())).datasets.values()
+    assert example.tags.targets == parse_config({"datasets": {"d": DEMO}}).datasets["d"].tags.targets
+
+
+@pytest.mark.parametrize(
+    ("typed", "message"),
+    [
+        ("split: {tset: 0.2}", "datasets.sky.split: unknown key 'tset'. Did you mean 'test'?"),
+        ("split: {test: 15}", "datasets.sky.split.test: Input should be less than 1, not 15"),
+        ("tags: {targets: [{name: no}, {name: b}]}", "targets.0.name: YAML read this as False, not as text"),
+        ("tags: {targets: [{name: a}]}", "a single target leaves no negatives"),
+        ("tags: {targets: [{name: a}, {name: a}]}", "'a' is listed twice"),
+        ("catalogue: null", "need a `catalogue`"),
+        ("images: [{name: a, kind: sky, path: one.png}]", "is the same for every subject"),
+        ("forum: {comments: a, link: 'javascript:{subject_id}'}", "forum.link"),
+        ("forum: {comments: a, encoding: klingon}", "is not an encoding"),
+    ],
+)
+def test_a_mistake_names_its_key(tmp_path, typed, message):
+    config = base_config(tmp_path)
+    config["datasets"]["sky"] |= yaml.safe_load(typed)
+    with pytest.raises(InputError) as caught:
+        parse_config(config)
+    assert message in str(caught.value) and "\n" not in str(caught.value)
+
+
+def test_a_rate_that_yaml_reads_as_text_is_still_a_number():
+    assert (
+        parse_config(yaml.safe_load("training: {paper: {learning_rate: 1e-3}}")).training.paper.learning_rate == 0.001
+    )
+
+
+def test_init_finds_the_id_column_the_images_and_the_targets(tmp_path, monkeypatch):
+    write_data(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    rows = pd.read_csv("catalogue.csv").rename(columns={"id": "Subject ID"})
+    rows.assign(locations=json.dumps({"0": "https://example.org/a.png"})).iloc[:, ::-1].to_csv("catalogue.csv")
+    arguments = ["--comments", "comments.json", "--catalogue", "catalogue.csv"]
+    init(arguments)
+    dataset = parse_config(yaml.safe_load((tmp_path / "talktag.yaml").read_bytes())).datasets["project"]
+    assert (dataset.catalogue.id, dataset.images[0].url) == ("Subject ID", "{locations.0}")
+    assert {target.name for target in dataset.tags.targets} == {"compact", "bent", "double", "doublelobe"}
+    with pytest.raises(SystemExit, match="already there"):
+        init(arguments)

@@ -1,0 +1,171 @@
+import gzip
+import json
+from datetime import datetime
+
+import bson
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from projects import talk_comment
+from talktag.config import Forum
+from talktag.errors import InputError
+from talktag.forum.comments import read_forum
+from talktag.forum.hashtags import find_hashtags
+from talktag.forum.privacy import Scrubber
+from talktag.text import join_comments, prepare_texts
+
+
+def read(*paths, **settings):
+    return read_forum(Forum(comments=[path.name for path in paths], **settings), paths[0].parent)
+
+
+def talk(write, *comments, name="talk.json"):
+    return write(name, json.dumps(comments))
+
+
+def test_what_is_a_hashtag():
+    body = "#Merger, #SN (#ring page#msg99 # Heading\n#2-spiral #merger #tidal_tail!"
+    assert find_hashtags(body) == ["merger", "2-spiral", "tidal_tail"]
+
+
+TAGS = st.from_regex(r"[A-Za-z0-9_-]{3,40}", fullmatch=True)
+
+
+@given(st.lists(st.tuples(st.text(st.characters(exclude_characters="#")), TAGS, st.sampled_from(" ,.?\n"))))
+def test_typed_tags_are_found_once_each(parts):
+    body = "".join(f"{prose} #{tag}{end}" for prose, tag, end in parts)
+    assert find_hashtags(body) == list(dict.fromkeys(tag.lower() for _, tag, _ in parts))
+
+
+@given(st.text("#ab_- (é\n", max_size=30))
+def test_prepared_text_holds_no_tag(body):
+    assert not find_hashtags(prepare_texts([body], "prose")[0])
+
+
+def test_hashtags_equal_talks_own(shared):
+    folder = shared / "weird-wonderful"
+    expected = {(str(tag["comment_id"]), tag["name"]) for tag in json.loads((folder / "tags.json").read_bytes())}
+    for settings in ({}, {"tags": "tags.json"}):
+        found = read(folder / "comments.json", **settings).hashtags
+        assert set(zip(found["comment_id"], found["raw"], strict=True)) == expected
+
+
+def test_dropped_comments_are_counted(write):
+    empty_thread = dict.fromkeys(talk_comment(0, 0, ""))
+    path = talk(
+        write,
+        talk_comment(1, 9007199254740993123, "#kept"),
+        talk_comment(2, None, "#chat"),
+        talk_comment(3, 5, "This comment has been deleted"),
+        talk_comment(4, 5, "#hidden", board_title="Team"),
+        talk_comment(5, 5, "#collection", comment_focus_type="Collection"),
+        empty_thread,
+    )
+    forum = read(path, exclude_boards=["team"])
+    assert forum.hashtags[["subject_id", "raw"]].to_numpy().tolist() == [["9007199254740993123", "kept"]]
+    counts = {"kept": 1, "repeated": 0, "deleted": 1, "excluded board": 1, "empty": 1, "not about a subject": 2}
+    assert dict(forum.counts.to_numpy()) == counts
+    assert forum.boards["board"].tolist() == ["Notes"]
+    with pytest.raises(InputError, match="no board 'Teem'. Did you mean 'Team'"):
+        read(path, exclude_boards=["Teem"])
+
+
+def test_overlapping_exports_count_once_and_deletions_hold(write):
+    old = talk(write, talk_comment(1, 5, "first"), talk_comment(2, 5, "regretted"), name="old.json")
+    deleted = talk_comment(2, 5, "This comment has been deleted")
+    new = talk(write, talk_comment(1, 5, "first"), deleted, talk_comment(3, 5, "third"), name="new.json")
+    assert read(old, new).comments["body"].tolist() == read(new, old).comments["body"].tolist() == ["first", "third"]
+    may, june = write("a.csv", "subject_id,body\n1,x\n1,x\n"), write("b.csv", "subject_id,body\n1,x\n1,x\n2,y\n")
+    assert read(may, june).comments["body"].tolist() == ["x", "x", "y"]
+
+
+def legacy_discussion(wrap_id, wrap_date):
+    comments = [
+        {"body": '"Two lobes', "tags": [{"_id": "WAT"}], "created_at": wrap_date(2), "user_name": "b"},
+        {"body": "a #double", "tags": ["double"], "created_at": wrap_date(1), "user_name": "a"},
+        {"body": None, "created_at": wrap_date(3), "user_name": "a"},
+    ]
+    return {
+        "focus": {"_id": "ARG0002xap", "base_type": "Subject", "type": "RadioSubject"},
+        "board": {},
+        "comments": [comment | {"_id": wrap_id(f"{index:024}")} for index, comment in enumerate(comments)],
+    }
+
+
+LEGACY_TSV = (
+    "discussion_id\tfocus_id\tfocus_base_type\tfocus_type\tcomment_id\tuser_name\tbody\ttags\tcreated_at\n"
+    'D1\tARG0002xap\tSubject\tRadioSubject\tc0\tb\t"Two lobes\tWAT\t2014-01-02 00:00:00 UTC\n'
+    "D1\tARG0002xap\tSubject\tRadioSubject\tc1\ta\ta #double\tdouble\t2014-01-01 00:00:00 UTC\n"
+    "D2\tCRG0000001\tCollection\tSubjectSet\tc2\ta\tmine\t\t2014-01-01 00:00:00 UTC\n"
+)
+LEGACY = {
+    "extended.json": json.dumps(
+        legacy_discussion(lambda i: {"$oid": i}, lambda d: {"$date": 1388448000000 + d * 86400000})
+    ),
+    "plain.json": json.dumps(legacy_discussion(str, lambda day: f"2014-01-0{day}T00:00:00Z")),
+    "dump.bson": bson.encode(legacy_discussion(bson.ObjectId, lambda day: datetime(2014, 1, day))),
+    "discussions.csv.gz": gzip.compress(LEGACY_TSV.encode(), mtime=0),
+}
+
+
+@pytest.mark.parametrize("name", LEGACY)
+def test_legacy_talk(write, name):
+    forum = read(write(name, LEGACY[name]))
+    assert forum.comments[["key", "user", "body"]].to_numpy().tolist() == [
+        ["arg0002xap", "volunteer_1", "a #double"],
+        ["arg0002xap", "volunteer_2", '"Two lobes'],
+    ]
+    assert forum.comments["created_at"].dt.day.tolist() == [1, 2]
+    assert forum.hashtags["raw"].tolist() == ["double", "wat"]
+
+
+def test_renamed_columns(write):
+    forum = read(write("t.csv", "Text,ZID\n#bent,A1\n"), columns={"subject_id": "zid", "body": "text"})
+    assert forum.hashtags[["subject_id", "raw"]].to_numpy().tolist() == [["A1", "bent"]]
+
+
+def test_tags_export(write):
+    tags = [{"name": f"tag{n}", "comment_id": n, "taggable_id": 5, "taggable_type": "Subject"} for n in (1, 2, 3)]
+    export = write("tags.json", json.dumps(tags))
+    path = talk(write, talk_comment(1, 5, "x"), talk_comment(2, 5, "y", board_title="Team"))
+    assert read(path, tags="tags.json", exclude_boards=["Team"]).hashtags["raw"].tolist() == ["tag1"]
+    with pytest.raises(InputError, match="is Talk's tags export"):
+        read(export)
+
+
+@pytest.mark.parametrize(
+    ("body", "left"),
+    [
+        ("thanks @some.one_2, yes", "thanks , yes"),
+        ("mail first.last+x@uni.ac.uk now", "mail now"),
+        ("as Zq_Watcher said", "as said"),
+        ("ask zq watcher two", "ask"),
+        ("see zooniverse.org/users/spiral/collections", "see zooniverse.org/users//collections"),
+        ("a spiral peak @ 50 s, 123", "a spiral peak @ 50 s, 123"),
+    ],
+)
+def test_people_leave_the_text_and_science_stays(body, left):
+    assert " ".join(Scrubber(["zq_watcher", "Zq Watcher Two", "spiral", "123"])(body).split()) == left
+
+
+def test_a_login_is_no_tag_unless_it_is_the_forums_word(write):
+    comments = [talk_comment(n, 5, "#overedge #stargazer_1x") for n in (1, 2)]
+    comments += [talk_comment(3, 6, "#overedge", comment_user_login="overedge")]
+    assert set(read(talk(write, *comments)).hashtags["raw"]) == {"overedge"}
+
+
+def test_text_is_joined_in_time_order_and_loses_every_tag(write):
+    forum = read(
+        talk(write, talk_comment(2, 5, "Jets (#bent) were ejected#x"), talk_comment(1, 5, "No host ##noir #café"))
+    )
+    subjects = pd.DataFrame({"key": ["5", "6"], "subject_id": ["5", "6"], "status": "matched"})
+    texts = join_comments(forum.comments, subjects)["text"].tolist()
+    assert prepare_texts(texts, "lemmas") == ["host jet eject", ""]
+    assert prepare_texts(texts, "prose") == ["no host jets ( ) were ejected", ""]
+
+
+def test_prose_keeps_numbers_and_link_text_but_no_address():
+    text = "**3** lobes ![Alt Text](https://a.org/b.png =700x) in [NED](http://ned.org/x) www.b.org/c"
+    assert prepare_texts([text], "prose") == ["3 lobes in ned"]

@@ -1,0 +1,68 @@
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from talktag.config import Split
+from talktag.errors import InputError
+from talktag.split import SPLITS, assign_splits
+
+
+def subjects(ids, **columns):
+    return pd.DataFrame({"subject_id": list(map(str, ids)), "tags": [["a"]] * len(ids)} | columns)
+
+
+def members(dataset, split):
+    return set(dataset["subject_id"][dataset["split"] == split])
+
+
+def test_the_papers_sizes():
+    dataset, _ = assign_splits(subjects(range(10_643)), Split())
+    assert [len(members(dataset, split)) for split in SPLITS] == [7689, 1357, 1597]
+
+
+@given(st.lists(st.integers(0, 10**19), min_size=20, unique=True), st.floats(0.05, 0.4), st.floats(0.05, 0.4))
+def test_disjoint_complete_and_ordered(ids, test, validation):
+    dataset, _ = assign_splits(subjects(ids), Split(test=test, validation=validation))
+    assert [number for split in SPLITS for number in sorted(map(int, members(dataset, split)))] == sorted(ids)
+
+
+def test_identical_images_never_straddle_a_cut():
+    radio, infrared = pd.Series(range(40)), pd.Series(range(40))
+    radio[39], infrared[2] = radio[1], infrared[1]
+    dataset, _ = assign_splits(subjects(range(40)), Split(), [radio, infrared])
+    assert {"1", "2", "39"} <= members(dataset, "test") and dataset["group"].nunique() == 38
+
+
+@pytest.mark.parametrize("by", ["id", "first_comment"])
+def test_pins_keep_subjects_where_they_were(by):
+    everyone = subjects(range(100), first_comment=pd.date_range("2023-01-01 10:00:00.5", periods=100, tz="UTC"))
+    before, cuts = assign_splits(everyone[:60], Split(by=by))
+    assert members(before, "test") <= members(assign_splits(everyone, Split(by=by))[0], "train")
+    after, _ = assign_splits(everyone, Split(by=by, **cuts))
+    assert after["split"][:60].equals(before["split"])
+
+
+def test_split_by_column():
+    table = subjects(range(7), split=["test", "val", *["train"] * 5])
+    assert assign_splits(table, Split(by="column", column="s"))[0]["split"][:3].tolist() == [
+        "test",
+        "validation",
+        "train",
+    ]
+    with pytest.raises(InputError, match="'s' is 'holdout' for subject '0'"):
+        assign_splits(table.replace("test", "holdout"), Split(by="column", column="s"))
+
+
+@pytest.mark.parametrize(
+    ("count", "settings", "message"),
+    [
+        (4, {}, "too few subjects"),
+        (40, {"test_from": 99}, "too few subjects"),
+        (40, {"test_from": "2023-01-01"}, "is not a subject id"),
+        (40, {"by": "first_comment"}, "needs dates"),
+    ],
+)
+def test_impossible_splits(count, settings, message):
+    with pytest.raises(InputError, match=message):
+        assign_splits(subjects(range(count), first_comment=pd.NaT), Split(**settings))

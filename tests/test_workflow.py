@@ -1,0 +1,208 @@
+"""One small project through every stage, with both recipes."""
+
+import copy
+import io
+import json
+import os
+import re
+import shutil
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from astropy.table import Table
+from playwright.sync_api import sync_playwright
+
+from projects import Project, talk_comment
+from talktag.tagger import Tagger
+
+SECRETS = (b"stargazer", b"secret", b"example.org/x", b"Team only")
+HOSTILE = "<script>alert(1)</script>"
+
+
+def snapshot(folder):
+    return {path: (path.stat().st_mtime_ns, path.is_file() and path.read_bytes()) for path in folder.rglob("*")}
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory, encoders):
+    project = Project.create(tmp_path_factory.mktemp("a folder with spaces"), encoders, shards=2)
+    comments = json.loads((project.data / "comments.json").read_text())
+    comments.append(talk_comment(600, HOSTILE, "#-bent", board_title=HOSTILE))
+    comments[8]["comment_body"] = "two lobes and no core"  # its volunteer forgot the tag
+    (project.data / "comments.json").write_text(json.dumps(comments))
+    (project.data / "images/1002.png").write_bytes(b"corrupt")
+    project.dataset["forum"]["link"] = "https://talk.invalid/subjects/{subject_id}"
+    project.dataset["tags"]["targets"][2]["from"] = ["wat"]
+    project.dataset["predict"] = {"like": [1005]}
+    project.forgotten = str(comments[8]["comment_focus_id"])
+    project.untouched = snapshot(project.data)
+    project.data.chmod(0o555)
+    project.first_run = project.run("all", "predict", "export")
+    project.data.chmod(0o755)
+    return project
+
+
+def test_a_second_run_does_nothing_and_inputs_are_untouched(project):
+    assert not project.run("all", "predict", "export").jobs
+    assert snapshot(project.data) == project.untouched
+
+
+def test_the_audit(project):
+    statuses = project.read("audit/crossmatch.csv")["status"].value_counts().to_dict()
+    assert statuses == {"matched": 100, "catalogue_only": 15, "forum_only": 5}
+    funnel = project.read("audit/funnel.csv").set_index("step")["subjects"]
+    assert funnel.loc["with a target tag":"with readable images"].tolist() == [90, 86, 85]
+    assert project.read("audit/image_problems.csv")["subject_id"].tolist() == ["1002"]
+    assert project.read("audit/forum_only.csv").set_index("subject_id").loc["1117", "tags"] == "compact"
+    assert "test_from: '10" in project.first_run.output
+
+
+def test_models_beat_the_baseline_and_every_figure_has_an_interval(project):
+    summary = project.read("tables/summary.csv")
+    assert (summary["low"] <= summary["high"]).all()
+    f1 = summary[summary["metric"] == "macro_f1"].set_index(["recipe", "model"])["value"]
+    assert len(f1) == 9 and (f1[["paper", "tuned"]] > f1["baseline", "every_tag"]).all()
+    assert f1["tuned", "multimodal"] > 0.9
+
+
+def test_nothing_private_reaches_an_output_or_a_log(project):
+    (project.folder / "terminal.log").write_text(project.first_run.output)
+    files = [project.folder / "terminal.log", *project.results.rglob("*"), *(project.folder / "logs").rglob("*")]
+    for path in filter(Path.is_file, files):
+        content = pd.read_parquet(path).to_csv().encode() if path.suffix == ".parquet" else path.read_bytes()
+        assert not [secret for secret in SECRETS if secret in content], path
+
+
+def test_every_catalogue_subject_is_tagged_and_blank_sky_gets_no_tag(project):
+    tags = project.read("predictions/tags.parquet")
+    assert len(tags) == 115 * 3 and tags["probability"].between(0, 1).all()
+    given = tags.groupby("subject_id")["predicted"].sum()
+    blank = given.index.astype(int) % 4 == 3
+    assert given[blank].mean() < 0.1 and given[~blank].mean() > 0.85
+    assert set(tags["model"][tags["subject_id"] == "1002"]) <= {"text", "text_chains"}
+    rates = project.read("predictions/rates.csv").set_index("tag")
+    assert rates.loc["(no tag)", "predicted_rate_undiscussed"] > 0.85
+
+
+def test_the_forgotten_tag_leads_the_candidates(project):
+    assert project.read("predictions/missing_tags.csv").iloc[0][["subject_id", "tag"]].tolist() == [
+        project.forgotten,
+        "bent",
+    ]
+    assert (project.results / "predictions/subject_lists/bent.txt").read_text().startswith(f"{project.forgotten}\n")
+
+
+def test_similar_subjects_have_the_same_morphology(project):
+    assert (project.read("predictions/similar.csv")["subject_id"][:10].astype(int) % 4 == 1).all()
+
+
+@pytest.mark.parametrize("suffix", ["fits", "vot"])
+def test_astropy_reads_the_catalogue_back(project, suffix):
+    table, expected = (
+        Table.read(project.results / f"predictions/catalogue.{suffix}"),
+        project.read("predictions/catalogue.parquet"),
+    )
+    assert table["ra"].unit == "deg"
+    table.convert_bytestring_to_unicode()
+    assert {
+        name: np.ma.filled(table[name], "").tolist() if table[name].dtype.kind in "UO" else table[name].tolist()
+        for name in table.colnames
+    } == expected.to_dict("list")
+
+
+@pytest.mark.parametrize("recipe", ["paper", "tuned"])
+def test_a_loaded_model_gives_the_probabilities_of_training(project, recipe):
+    scores = project.read(f"scores/{recipe}/multimodal.parquet").query("split == 'test'")
+    texts = project.read("work/to_tag.parquet").set_index("subject_id")["text"][scores["subject_id"].unique()]
+    # With no text at all, a paper model still runs: it has the image.
+    images = {"radio": [project.data / f"images/{subject}.png" for subject in texts.index]}
+    found = Tagger.load(project.results / f"models/{recipe}/multimodal").predict(images, texts.tolist(), texts.index)
+    np.testing.assert_allclose(found["probability"], scores["probability"], atol=1e-4)
+
+
+def test_a_model_tags_a_data_set_with_no_forum(project, tmp_path):
+    other = project.fresh_copy(tmp_path)
+    other.config["shards"] = 1
+    images = [project.dataset["images"][0] | {"name": "first"}]
+    other.config["datasets"]["sky"] = {key: project.dataset[key] for key in ("root", "catalogue")}
+    other.dataset.update(images=images, model=str(project.results / "model"))
+    other.run()
+    ours, theirs = (each.read("predictions/tags.parquet") for each in (project, other))
+    by_image = ours["model"] == "image"
+    np.testing.assert_allclose(theirs["probability"][by_image], ours["probability"][by_image], atol=1e-4)
+    assert by_image.sum() >= 45 and set(theirs["model"][theirs["subject_id"] == "1002"]) == {"prior"}
+
+
+def test_the_export_has_the_archives_layout(project):
+    test = pd.read_csv(io.BytesIO(zipfile.ZipFile(project.results / "archive/paper.zip").read("test.csv")))
+    assert test.shape == ((project.read("dataset.parquet")["split"] == "test").sum(), 1 + 32 + 32 + 3)
+
+
+def test_the_report_opens_offline_with_no_errors(project):
+    chromium = shutil.which("chromium")
+    if not chromium and not os.environ.get("CI"):
+        pytest.skip("Chromium is not installed")
+    address, problems = (project.results / "report.html").as_uri(), []
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium).new_page()
+        for event in ("console", "pageerror", "dialog"):
+            page.on(event, lambda problem: problems.append(problem))
+        page.on("request", lambda request: request.url.startswith((address, "data:")) or problems.append(request.url))
+        page.goto(address)
+        assert page.evaluate("document.images.length > 20 && [...document.images].every(image => image.naturalWidth)")
+        text = page.inner_text("body")
+        assert page.locator("a[href^='https://talk.invalid/subjects/1']").count() > 10
+    assert not problems and HOSTILE in text and "Does text help" in text and "missing or unreadable: 1" in text
+
+
+def test_snakemakes_own_report(project):
+    project.run("--report", "snakemake.html")
+    assert "summary.csv" in (project.folder / "snakemake.html").read_text()
+
+
+@pytest.mark.parametrize("device", ["auto", "cpu"])
+def test_only_encoder_jobs_ask_for_a_gpu(project, device):
+    plan = Project(project.folder, project.config | {"device": device}).run("all", "predict", "--dry-run", "--forceall")
+    resources = dict(re.findall(r"^(?:local)?rule (\w+):\n(?: .*\n)*? +resources: (.*)", plan.output, re.MULTILINE))
+    assert all(
+        "mem_mb=" in asked and "runtime=" in asked
+        for rule, asked in resources.items()
+        if rule not in ("all", "predict")
+    )
+    encoders = {"embed_shard", "fine_tune", "build_tagger", "tag_shard", "find_similar", "label_topics"}
+    assert {rule for rule, asked in resources.items() if "gpu=" in asked} == (encoders if device == "auto" else set())
+
+
+@pytest.fixture
+def sequel(project, tmp_path):
+    """A copy with the results so far, to change."""
+    shutil.copytree(project.folder, tmp_path / "copy")
+    return Project(tmp_path / "copy", copy.deepcopy(project.config))
+
+
+def test_simulated_ratings_of_the_sheet_train_joint_nn(sequel):
+    assert sequel.read("topics/topics.csv")["rating"].isna().all()
+    sheet = sequel.read("topics/rating_sheet.csv")
+    sheet.assign(rating=np.where(sheet["kind"] == "picture", 3, 0)).to_csv(sequel.data / "simulated.csv", index=False)
+    sequel.dataset["topics"]["ratings"] = "simulated.csv"
+    sequel.run("topics")
+    topics = sequel.read("topics/topics.csv")
+    assert set(topics["rater"]) == {"joint"} and set(topics["kind"]) == {"picture"} and (topics["rating"] > 2.5).all()
+
+
+def test_flipping_every_test_label_moves_no_probability_or_threshold(project, sequel):
+    dataset = sequel.read("dataset.parquet")
+    test = dataset["split"] == "test"
+    dataset["tags"] = [
+        sorted({"double", "compact", "bent"} - set(tags)) if flip else list(tags)
+        for tags, flip in zip(dataset["tags"], test, strict=True)
+    ]
+    dataset.to_parquet(sequel.results / "dataset.parquet")
+    learning = ["fit_member", "fine_tune", "fuse_model", "build_tagger"]
+    run = sequel.run("results/sky/model/model.json", "--allowed-rules", *learning, "--forcerun", *learning)
+    assert set(run.jobs) == set(learning) and not sequel.read("dataset.parquet").equals(project.read("dataset.parquet"))
+    for path in [*project.results.glob("scores/*/*"), *project.results.glob("model*/**/*.json")]:
+        assert path.read_bytes() == (sequel.results / path.relative_to(project.results)).read_bytes(), path
