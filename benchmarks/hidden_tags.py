@@ -15,7 +15,7 @@ def lift(ranked: pd.DataFrame) -> float:
 
 
 def measure(data: Path, folder: Path, name: str) -> None:
-    dataset = real_dataset(data, name)
+    dataset = real_dataset(data, folder, name)
     run(folder, {"datasets": {name: dataset}}, f"results/{name}/dataset.parquet", f"results/{name}/audit/pins.yaml")
     pairs = pd.read_parquet(folder / f"results/{name}/dataset.parquet").explode("tags", ignore_index=True)
     hidden = pairs[pairs["split"] == "train"].sample(frac=0.2, random_state=0)

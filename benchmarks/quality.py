@@ -15,7 +15,7 @@ IMAGES_TIMED = 96
 
 
 def scores(data: Path, folder: Path, name: str) -> dict[str, object]:
-    config = {"datasets": {name: real_dataset(data, name)}}
+    config = {"datasets": {name: real_dataset(data, folder, name)}}
     seconds = run(folder, config | {"recipes": ["tuned"]}, "train")
     run(folder, config, "tables")
     summary, paired = (
@@ -38,7 +38,7 @@ def scores(data: Path, folder: Path, name: str) -> dict[str, object]:
 
 def tagging_speed(folder: Path, name: str) -> None:
     (manifest,) = (folder / f"results/{name}/work/manifests").iterdir()
-    images = {manifest.stem: pd.read_parquet(manifest)["path"].drop_duplicates()[:IMAGES_TIMED].tolist()}
+    images = {manifest.stem: [folder / path for path in pd.read_parquet(manifest)["path"].unique()[:IMAGES_TIMED]]}
     taggers = {recipe: Tagger.load(folder / f"results/{name}/models/{recipe}/image") for recipe in ("paper", "tuned")}
     rates = dict.fromkeys(taggers, 0.0)
     for recipe in [*taggers] * 3:  # the first round loads the models

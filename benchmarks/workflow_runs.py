@@ -1,5 +1,6 @@
 """Running the workflow from a benchmark."""
 
+import os
 import subprocess
 import sys
 import time
@@ -11,11 +12,11 @@ import yaml
 SNAKEFILE = Path(__file__).parents[1] / "Snakefile"
 
 
-def real_dataset(data: Path, name: str) -> dict[str, Any]:
-    """A data set's ready configuration, with its root made absolute."""
+def real_dataset(data: Path, folder: Path, name: str) -> dict[str, Any]:
+    """A data set's ready configuration, for a run in `folder`."""
     for path in data.glob("*/config.yaml"):
         if name in (datasets := yaml.safe_load(path.read_bytes()).get("datasets", {})):
-            return datasets[name] | {"root": str(path.parent.resolve())}
+            return datasets[name] | {"root": os.path.relpath(path.parent.resolve(), folder.resolve())}
     sys.exit(f"{data} has no data set {name}.")
 
 

@@ -14,6 +14,17 @@ def manifests(wildcards, downloaded=True):
     return {f"manifest_{name}": f"results/{wildcards.dataset}/work/manifests/{name}.parquet" for name in images}
 
 
+def model_files(folder):
+    return [f"{folder}/model.json", f"{folder}/weights.safetensors"]
+
+
+def given_model_files(wildcards):
+    folder = PLAN.model_folder(wildcards.dataset)
+    trained_here = any(folder.is_relative_to(f"results/{name}") for name in PLAN.trained)
+    files = model_files(folder) if data(wildcards).model else []
+    return files if trained_here else present(files)
+
+
 def given_model(wildcards):
     folder = PLAN.model_folder(wildcards.dataset)
     return {"model": folder, "model_files": folder_stamp(folder)} if data(wildcards).model else {"model": None}
@@ -115,6 +126,7 @@ rule clean_tags:
     input:
         tags=raw_tags,
         corrections=sources("corrections"),
+        model=given_model_files,
     output:
         audit=report(R + "/audit/tags.csv", category="{dataset}", subcategory="Audit"),
         near_misses=R + "/audit/near_misses.csv",
@@ -208,9 +220,9 @@ rule audit_split:
     resources:
         **needs(2, 10),
     params:
-        settings("audit_split", lambda w: {"split": data(w).split}),
+        settings("split_subjects", lambda w: {"split": data(w).split}),
     script:
-        "../workflow_scripts/audit_split.py"
+        "../workflow_scripts/split_subjects.py"
 
 
 rule split_subjects:
@@ -220,8 +232,10 @@ rule split_subjects:
         targets=work("targets.json"),
     output:
         dataset=R + "/dataset.parquet",
-        funnel=R + "/work/funnel.parquet",
-        pins=R + "/work/pins.yaml",
+        funnel=R + "/split/funnel.csv",
+        pins=R + "/split/pins.yaml",
+        problems=R + "/split/image_problems.csv",
+        funnel_parquet=R + "/work/funnel.parquet",
     log:
         "logs/{dataset}/split_subjects.log",
     wildcard_constraints:

@@ -1,22 +1,17 @@
 """Encoders, the text that they read, and their vectors."""
 
 from talktag.embeddings.checkpoints import local_path
-from talktag.recipes import encoder_name
 
 ENCODER_THREADS = 16
 
 
 def encoder_settings(wildcards):
-    recipe, role = wildcards.encoder.split("-")
-    if recipe == "topics":
-        name = CONFIG.topic_encoders.image if role == "image" else CONFIG.topic_encoders.text[int(role)]
-    else:
-        name = encoder_name(CONFIG, recipe, role)
+    name = PLAN.encoders[wildcards.encoder]
     return {"name": name, "files": folder_stamp(local_path(name))}
 
 
 def encoder_file(recipe, input):
-    return f"results/encoders/{recipe}-{'text' if input == 'text' else 'image'}.json"
+    return PLAN.encoder_file(recipe, "text" if input == "text" else "image")
 
 
 def items_to_embed(wildcards):

@@ -1,9 +1,9 @@
 """Downloading images, and noticing when one changes. A scope is the set of subjects whose images are meant."""
 
-from talktag.workflow.image_lists import read_image_list, retry_earlier_failures
+from talktag.workflow.image_lists import read_image_list, retry_earlier_downloads
 
 DOWNLOADS = Path(CONFIG.cache).expanduser() / "images"
-DOWNLOADED = [R + "/work/{scope}.failed_downloads.json", f"{DOWNLOADS}/done/{{dataset}}.{{scope}}"]
+DOWNLOADED = [R + "/work/{scope}.downloaded", f"{DOWNLOADS}/done/{{dataset}}.{{scope}}"]
 
 
 def has_urls(wildcards):
@@ -20,7 +20,7 @@ def image_stamp(wildcards):
     """Snakemake calls this again just before the job, when the list is up to date."""
     listed, *downloaded = image_files(wildcards)
     if downloaded and workflow.is_main_process and not workflow.dryrun:
-        retry_earlier_failures(Path(downloaded[0]))
+        retry_earlier_downloads(*map(Path, [listed, *downloaded]))
     return {"images": stamp(path for name, path, _ in read_image_list(listed) if wildcards.get("image") in (None, name))}
 
 
@@ -71,6 +71,7 @@ rule stamp_images:
         R + "/work/{scope}.stamp.json",
     log:
         "logs/{dataset}/stamp_images.{scope}.log",
+    priority: 10
     localrule: True
     conda:
         TABLES_ENV

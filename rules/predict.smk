@@ -1,7 +1,7 @@
 """Choosing the model for a catalogue, and tagging every subject in it."""
 
+from talktag.models.description import LEARNERS
 
-ALL_LEARNERS = ["network", "chains", "linear", "words", "keywords", "fine_tuned"]
 TAGGED = R + "/work/tagged.{shard}-of-{shards}.parquet"
 HELD_OUT = work("held_out.parquet", lambda dataset: not dataset.model)
 
@@ -23,10 +23,6 @@ def candidate_files(wildcards):
     return sorted({file for files in lists for file in files})
 
 
-def model_files(folder):
-    return [f"{folder}/model.json", f"{folder}/weights.safetensors"]
-
-
 def tagger_files(wildcards):
     if data(wildcards).model:
         return f"results/{wildcards.dataset}/work/model_checked.json"
@@ -35,7 +31,7 @@ def tagger_files(wildcards):
 
 def tagger_settings(wildcards):
     folder, kinds = PLAN.model_folder(wildcards.dataset), PLAN.images(wildcards.dataset)
-    return {"folder": folder, "kinds": kinds, "precision": CONFIG.precision, "given": bool(data(wildcards).model)}
+    return {"folder": folder, "kinds": kinds, "precision": CONFIG.precision}
 
 
 rule list_catalogue:
@@ -49,6 +45,7 @@ rule list_catalogue:
         images=R + "/work/catalogue.images.jsonl",
     log:
         "logs/{dataset}/list_catalogue.log",
+    priority: 10
     conda:
         TABLES_ENV
     resources:
@@ -96,7 +93,7 @@ rule build_tagger:
         settings(
             "build_tagger",
             lambda w: {"candidates": candidate_models(w), "seed": CONFIG.seed, **tagger_settings(w)},
-            learners=lambda w: ALL_LEARNERS,
+            learners=lambda w: LEARNERS,
         ),
     script:
         "../workflow_scripts/build_tagger.py"
@@ -104,6 +101,8 @@ rule build_tagger:
 
 rule check_model:
     """Also fetches the model's encoders, as compute nodes may be offline."""
+    input:
+        given_model_files,
     output:
         R + "/work/model_checked.json",
     log:
@@ -138,7 +137,7 @@ rule tag_shard:
     resources:
         **needs(8, 240, gpu=True),
     params:
-        settings("tag_shard", tagger_settings, learners=lambda w: ALL_LEARNERS),
+        settings("tag_shard", tagger_settings, learners=lambda w: LEARNERS),
     script:
         "../workflow_scripts/tag_shard.py"
 
@@ -189,9 +188,29 @@ rule rank_candidates:
         "../workflow_scripts/rank_candidates.py"
 
 
+rule pick_subjects:
+    input:
+        work("to_tag.parquet"),
+    output:
+        R + "/work/like.parquet",
+    log:
+        "logs/{dataset}/pick_subjects.log",
+    priority: 10
+    localrule: True
+    conda:
+        TABLES_ENV
+    resources:
+        **needs(1, 10),
+    params:
+        settings("pick_subjects", lambda w: {"like": data(w).predict.like}),
+    script:
+        "../workflow_scripts/pick_subjects.py"
+
+
 rule find_similar:
     input:
         tagger_files,
+        queries=work("like.parquet"),
         shards=shards_of(TAGGED),
     output:
         R + "/predictions/similar.csv",
@@ -205,7 +224,7 @@ rule find_similar:
     params:
         settings(
             "find_similar",
-            lambda w: data(w).predict.model_dump(include={"like", "per_list"}) | tagger_settings(w),
+            lambda w: {"per_list": data(w).predict.per_list} | tagger_settings(w),
         ),
     script:
         "../workflow_scripts/find_similar.py"

@@ -7,7 +7,7 @@ def report_inputs(wildcards):
     files = {name: f"{folder}/work/{name}.parquet" for name in tables}
     files |= {f"figure_{number}": f"{folder}/audit/figure_{number}.png" for number in ("2", "3", "5")}
     files |= {f"figure_{number}": f"{folder}/figures/figure_{number}.png" for number in ("6", "b2")}
-    files |= {"pins": f"{folder}/work/pins.yaml", "model": f"{folder}/model/model.json"}
+    files |= {"pins": f"{folder}/split/pins.yaml", "model": f"{folder}/model/model.json"}
     if data(wildcards).forum:
         files |= {"forum": f"{folder}/work/forum.json", "topics": f"{folder}/work/topic_gallery.json"}
     return files | manifests(wildcards)

@@ -73,7 +73,7 @@ rule predict:
 
 rule topics:
     input:
-        each(["topics/topics.csv"], [name for name in PLAN.trained if PLAN.datasets[name].forum]),
+        each(["topics/topics.csv"], [name for name, dataset in PLAN.datasets.items() if dataset.forum]),
 
 
 rule topic_benchmark:

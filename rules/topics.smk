@@ -1,5 +1,6 @@
 """The forum's topics with their labels, and the topic-labelling paper's benchmark."""
 
+from talktag.workflow.plan import encoder_record
 
 BENCHMARK = "results/topic_benchmark"
 # The benchmark's runs are dealt over this many jobs.
@@ -8,8 +9,8 @@ BENCHMARK_PARTS = 4
 
 def topic_encoders(supervised, pictures):
     count = len(CONFIG.topic_encoders.text) if supervised else 1
-    files = {"text_encoders": [f"results/encoders/topics-{index}.json" for index in range(count)]}
-    return files | ({"image_encoder": "results/encoders/topics-image.json"} if pictures else {})
+    files = {"text_encoders": [encoder_record(name) for name in CONFIG.topic_encoders.text[:count]]}
+    return files | ({"image_encoder": encoder_record(CONFIG.topic_encoders.image)} if pictures else {})
 
 
 def rated_pictures():
@@ -61,7 +62,8 @@ rule label_topics:
         weights=work("topic_weights.parquet"),
         comments=COMMENTS,
         hashtags=work("hashtags.parquet"),
-        forum_subjects=work("forum_subjects.parquet"),
+        subjects=work("subjects.parquet"),
+        subject_tags=work("subject_tags.parquet"),
         targets=work("targets.json"),
         images=work("topics.stamp.json"),
     output:

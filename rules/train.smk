@@ -43,7 +43,7 @@ rule fit_member:
 rule fine_tune:
     input:
         unpack(lambda w: PLAN.training_files(w.dataset, w.recipe, []) | manifests(w)),
-        encoder="results/encoders/{recipe}-fine_tune.json",
+        encoder=lambda w: PLAN.encoder_file(w.recipe, "fine_tune"),
     output:
         R + "/work/members/{recipe}/fine_tuned.{fold}.safetensors",
     log:

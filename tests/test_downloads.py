@@ -79,5 +79,7 @@ def test_the_workflow_retries_failures_and_reruns_only_when_one_arrives(project)
         assert "1004" not in set(project.read("dataset.parquet")["subject_id"])
         assert not project.run(target).jobs and len(requests["/1004.png"]) == 2
         missing.clear()
+        evicted = project.read("work/manifests/radio.parquet").set_index("subject_id")["path"]["1001"]
+        (project.folder / evicted).unlink()
         assert set(project.run(target).jobs) == {"image_manifest", "split_subjects"}
-    assert "1004" in set(project.read("dataset.parquet")["subject_id"]) and len(requests["/1000.png"]) == 1
+    assert {"1001", "1004"} <= set(project.read("dataset.parquet")["subject_id"]) and len(requests["/1000.png"]) == 1

@@ -81,6 +81,16 @@ def test_overlapping_exports_count_once_and_deletions_hold(write):
     assert read(may, june).comments["body"].tolist() == ["x", "x", "y"]
 
 
+def test_comments_numbered_within_each_subject_all_count(write):
+    assert len(read(write("t.csv", "subject_id,comment_id,body\n1,1,a\n2,1,b\n")).comments) == 2
+
+
+def test_a_missing_header_does_not_quote_a_comment(write):
+    with pytest.raises(InputError, match="no header line") as caught:
+        read(write("t.csv", LEGACY_TSV.partition("\n")[2]))
+    assert "lobes" not in str(caught.value)
+
+
 def legacy_discussion(wrap_id, wrap_date):
     comments = [
         {"body": '"Two lobes', "tags": [{"_id": "WAT"}], "created_at": wrap_date(2), "user_name": "b"},
@@ -142,6 +152,7 @@ def test_tags_export(write):
         ("mail first.last+x@uni.ac.uk now", "mail now"),
         ("as Zq_Watcher said", "as said"),
         ("ask zq watcher two", "ask"),
+        ("lobes...zq_watcher--yes __zq\\_watcher__ #zq_watcher-ring bob%40mail.org", "lobes... --yes __ __"),
         ("see zooniverse.org/users/spiral/collections", "see zooniverse.org/users//collections"),
         ("a spiral peak @ 50 s, 123", "a spiral peak @ 50 s, 123"),
     ],
@@ -151,9 +162,10 @@ def test_people_leave_the_text_and_science_stays(body, left):
 
 
 def test_a_login_is_no_tag_unless_it_is_the_forums_word(write):
-    comments = [talk_comment(n, 5, "#overedge #stargazer_1x") for n in (1, 2)]
+    comments = [talk_comment(n, 5, "#overedge #agn-jet #stargazer_1x_find #j_smith@mail.org") for n in (1, 2)]
+    comments += [talk_comment(4, 6, "#agn-jet", comment_user_login="agn")]
     comments += [talk_comment(3, 6, "#overedge", comment_user_login="overedge")]
-    assert set(read(talk(write, *comments)).hashtags["raw"]) == {"overedge"}
+    assert set(read(talk(write, *comments)).hashtags["raw"]) == {"overedge", "agn-jet"}
 
 
 def test_text_is_joined_in_time_order_and_loses_every_tag(write):

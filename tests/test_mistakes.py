@@ -23,6 +23,7 @@ MISTAKES = {
     ),
     "too few subjects": (lambda p: p.dataset["split"].update(test=0.99), "too few subjects"),
     "wrong image path": (lambda p: p.dataset["images"][0].update(path="{id}.png"), "is my data/1000.png (missing)"),
+    "unknown subject": (lambda p: p.dataset.update(predict={"like": [5]}), "the catalogue has no subject '5'"),
     "no such model": (
         lambda p: p.config["encoders"]["paper"].update(text="a/b/c"),
         "'a/b/c' is not on this disk and cannot",
@@ -34,7 +35,7 @@ MISTAKES = {
 def test_one_clear_line(project, name):
     change, message = MISTAKES[name]
     change(project)
-    run = project.run("tables", cores=1, check=False)
+    run = project.run("predict", cores=1, check=False)
     assert message in run.error and not {"embed_shard", "fit_member", "fine_tune"} & set(run.jobs)
 
 

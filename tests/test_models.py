@@ -10,6 +10,7 @@ from sklearn.metrics import average_precision_score
 
 from talktag.errors import InputError
 from talktag.models import chains, keywords, linear, network
+from talktag.models.class_mix import class_ratios
 from talktag.models.examples import Examples, Inputs
 from talktag.models.fine_tuning import augment
 from talktag.models.folder import ModelSet, load_models, save_models
@@ -100,6 +101,13 @@ def test_thresholds_fall_below_a_half_for_a_rare_tag_and_never_fire_for_an_absen
     labels = np.zeros((200, 2), bool)
     labels[:6, 0] = True
     assert f1_thresholds(probabilities, labels).tolist() == pytest.approx([0.155, 1])
+
+
+def test_the_class_mix_follows_validation_only_when_it_really_differs():
+    classes = np.eye(2, dtype=bool)[np.r_[np.arange(900) % 10 == 0, np.arange(100) % 2].astype(int)]
+    ratios = class_ratios(classes, np.arange(1000) >= 900)
+    assert classes.mean(axis=0) * ratios == pytest.approx([0.5, 0.42], abs=0.01)
+    assert class_ratios(classes[:900], np.arange(900) >= 805).tolist() == [1, 1]
 
 
 def test_keyword_baseline():

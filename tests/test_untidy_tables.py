@@ -111,7 +111,7 @@ def test_a_broken_file_is_named_with_its_cause(write, name, content, message):
     [
         *("2014-03-25T13:07:00.000Z", "2014-03-25 13:07:00 UTC", "2014-03-25T15:07:00+02:00", "2014/03/25 13:07"),
         *("25/03/2014 13:07", "3/25/2014 1:07 PM", "25.03.2014 13:07", "25 March 2014 13:07", "Mar 25, 2014 13:07"),
-        *("1395752820", "1395752820000", "41723.546527778"),
+        *("Tue Mar 25 2014 15:07:00 GMT+0200", "1395752820", "1395752820000", "41723.546527778"),
     ],
 )
 def test_date_spellings(spelling):
@@ -124,6 +124,8 @@ def test_day_and_month_are_never_guessed():
         parse_dates(pd.Series(["01/02/2024"]), Path("f"))
     assert parse_dates(pd.Series(["01/02/2024"]), Path("f"), "day_first")[0].month == 2
     assert parse_dates(pd.Series(["01/02/2024", "13/02/2024"]), Path("f"))[0].month == 2
+    with pytest.raises(InputError, match="a month past 12"):
+        parse_dates(pd.Series(["13/02/2024"]), Path("f"), "month_first")
     for wrong in ("soon", "13:07"):
         with pytest.raises(InputError, match="is not a date"):
             parse_dates(pd.Series([wrong]), Path("f"))
@@ -173,9 +175,23 @@ def test_catalogue_formats(tmp_path, suffix):
     np.testing.assert_equal(read[["ra", "dec"]].to_numpy(), [[1.5, -2], [np.nan, 4]])
 
 
-def test_coordinates_with_decimal_commas_or_in_sexagesimal(write):
-    read = catalogue(write("c.csv", "id;ra;dec\na;187,5;-0,5\nb;12:30:00;-00 30 00\n"))
-    assert read[["ra", "dec"]].to_numpy().tolist() == [[187.5, -0.5]] * 2
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id;ra;dec\na;187,5;-0,5",
+        "id,RA,Dec\na,12:30:00,-00 30 00",
+        "id,ra,dec\na,187d30m00s,-00d30m00s",
+        "id,_RAJ2000,RAJ2000,DEJ2000\na,187.5,12 30 00,-0.5",
+        'id,metadata\na,"{""RA"": 187.5, ""Dec"": -0.5}"',
+    ],
+)
+def test_coordinates_as_catalogues_write_them(write, text):
+    assert catalogue(write("c.csv", text))[["ra", "dec"]].to_numpy().tolist() == [[187.5, -0.5]]
+
+
+def test_impossible_coordinates_are_refused(write):
+    with pytest.raises(InputError, match="row 2: '95' is not a value of dec"):
+        catalogue(write("c.csv", "id,ra,dec\na,1,95"))
 
 
 def test_real_catalogue_samples(shared):

@@ -18,7 +18,7 @@ from playwright.sync_api import sync_playwright
 from projects import Project, talk_comment
 from talktag.tagger import Tagger
 
-SECRETS = (b"stargazer", b"secret", b"example.org/x", b"Team only")
+SECRETS = (b"stargazer", b"secret", b"Team only")
 HOSTILE = "<script>alert(1)</script>"
 
 

@@ -2,17 +2,21 @@ import pandas as pd
 
 from snakemake_job import running
 from talktag.config import Split
-from talktag.files.outputs import read_json
+from talktag.files.outputs import SIMULATED, read_json
 from talktag.funnel import select_subjects
+from talktag.images.manifest import problems
 
 with running() as job:
     manifests = {name: pd.read_parquet(path) for name, path in job.named("manifest_").items()}
-    selection = select_subjects(
-        job.table("forum_subjects"),
-        list(manifests.values()),
-        read_json(job.input.targets),
-        Split(**job.settings["split"]),
-    )
+    split, targets = Split(**job.settings["split"]), read_json(job.input.targets)
+    selection = select_subjects(job.table("forum_subjects"), list(manifests.values()), targets, split)
     job.write.table(selection.funnel, job.output.funnel)
-    job.write.table(selection.dataset, job.output.dataset)
-    job.write.text(selection.pins, job.output.pins)
+    job.write.table(problems(manifests), job.output.problems)
+    pins = f"# {SIMULATED}.\n" if job.write.simulated else ""
+    pins += f"# To pin these targets and test subjects, put this under `{job.wildcards.dataset}`:\n{selection.pins}"
+    job.write.text(pins, job.output.pins)
+    if job.output.get("dataset"):
+        job.write.table(selection.dataset, job.output.dataset)
+        job.write.table(selection.funnel, job.output.funnel_parquet)
+    else:
+        print(pins)

@@ -11,6 +11,8 @@ import yaml
 from talktag.config import Split
 from talktag.split import SPLITS, assign_splits
 
+MOVED = "moved to a later split, to join an identical image"
+
 
 @dataclass(frozen=True)
 class Selection:
@@ -33,11 +35,13 @@ def select_subjects(
 
     dataset, cuts = assign_splits(subjects, split, [usable[subjects["subject_id"]] for usable in digests])
     steps |= {name: dataset[dataset["split"] == name] for name in SPLITS}
+    if dataset["moved"].any():
+        steps[MOVED] = dataset[dataset["moved"]]
     rows = []
     for step, table in steps.items():
         counts = Counter(chain.from_iterable(table["tags"]))
         rows.append({"step": step, "subjects": len(table)} | {name: counts[name] for name in targets})
-    return Selection(dataset, pd.DataFrame(rows), _pins(targets, split, cuts))
+    return Selection(dataset.drop(columns="moved"), pd.DataFrame(rows), _pins(targets, split, cuts))
 
 
 def _pins(targets: Mapping[str, list[str]], split: Split, cuts: dict[str, str]) -> str:

@@ -18,7 +18,7 @@ PAPER_VIEWS: dict[Kind, dict[str, Any]] = {"radio": {"power": 2.0}, "sky": {}, "
 TUNED_VIEWS: dict[Kind, dict[str, Any]] = {
     "radio": {"size": 160, "zoom": 0.4, "clip_noise": True, "power": 0.5},
     "sky": {"size": 160, "zoom": 0.4},
-    "picture": {"size": 192, "background": "white"},
+    "picture": {"size": 160, "background": "white"},
 }
 
 

@@ -30,15 +30,17 @@ def assign_splits(
     else:
         places, cuts = _from_order(subjects, settings)
     groups = _groups(len(subjects), image_digests)
-    places = pd.Series(places).groupby(groups).transform("max").to_numpy()
-    dataset = subjects[["subject_id", "tags"]].assign(split=np.array(SPLITS)[places], group=groups)
+    latest = pd.Series(places).groupby(groups).transform("max").to_numpy()
+    dataset = subjects[["subject_id", "tags"]].assign(
+        split=np.array(SPLITS)[latest], group=groups, moved=latest > places
+    )
     sizes = {split: int((dataset["split"] == split).sum()) for split in SPLITS}
     if any(sizes[split] < FEWEST[split] for split in SPLITS):
         raise InputError(
             f"split: too few subjects. The {len(subjects)} with a target tag give {sizes}, and at least {FEWEST} "
             "are needed. Add targets or data, or move the cuts; subjects with identical images stay together."
         )
-    return dataset[["subject_id", "split", "tags", "group"]].reset_index(drop=True), cuts
+    return dataset[["subject_id", "split", "tags", "group", "moved"]].reset_index(drop=True), cuts
 
 
 def require_enough(labelled: pd.DataFrame) -> None:

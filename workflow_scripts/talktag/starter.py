@@ -42,6 +42,8 @@ def suggest(name: str, forum: Forum, catalogue: Path | None) -> str:
         "forum:",
         f"  comments: {_quoted(forum.comments)}",
         f"  encoding: {forum.encoding}",
+        f"  columns: {_quoted(forum.columns.model_dump(exclude_none=True))}  # other names, such as {{body: text}}",
+        f"  date_order: {_quoted(forum.date_order)}  # day_first or month_first, if dates could be either",
         f"  # Talk exports private boards too. These have comments on subjects: {boards}",
         "  exclude_boards: []",
         '  # link: "https://www.zooniverse.org/projects/OWNER/PROJECT/talk/subjects/{subject_id}"',
@@ -119,14 +121,15 @@ def main(arguments: Sequence[str]) -> None:
     parser.add_argument("--comments", nargs="+", required=True, metavar="FILE", help="one or more Talk exports")
     parser.add_argument("--catalogue", type=Path, metavar="FILE")
     parser.add_argument("--encoding", default="utf-8", help="of the exports (default: %(default)s)")
+    parser.add_argument("--columns", nargs="+", default=[], metavar="OURS=YOURS", help="such as subject_id=zid")
+    parser.add_argument("--date-order", choices=["day_first", "month_first"])
     parser.add_argument("--name", default="project", help="of the data set (default: %(default)s)")
     parser.add_argument("--output", type=Path, default=Path("talktag.yaml"), help="(default: %(default)s)")
     options = parser.parse_args(arguments)
     try:
-        config = parse_config(
-            {"datasets": {options.name: {"forum": {"comments": options.comments, "encoding": options.encoding}}}}
-        )
-        forum = config.datasets[options.name].forum
+        given = {name: getattr(options, name) for name in ("comments", "encoding", "date_order")}
+        given["columns"] = dict(pair.partition("=")[::2] for pair in options.columns)
+        forum = parse_config({"datasets": {options.name: {"forum": given}}}).datasets[options.name].forum
         assert forum
         text = suggest(options.name, forum, options.catalogue)
         with options.output.open("x", encoding="utf-8") as file:
@@ -134,6 +137,6 @@ def main(arguments: Sequence[str]) -> None:
     except FileExistsError:
         sys.exit(f"talktag: error: {options.output} is already there. Move it, or give another --output.")
     except (InputError, OSError) as error:
-        sys.exit(f"talktag: error: {error}")
+        sys.exit(f"talktag: error: {error}\nFor init, such settings are options: see `talktag init --help`.")
     print(f"Wrote {options.output}. Check its targets, then run:")
     print(f"  talktag audit --cores all --configfile {shlex.quote(str(options.output))}")

@@ -16,10 +16,8 @@ from talktag.images.manifest import inspect_images
 from talktag.models.examples import TEXT, Inputs
 from talktag.models.folder import ModelSet, load_models
 from talktag.models.model import Model
-from talktag.prediction.tagged import Tagged, long_form
+from talktag.prediction.tagged import Tagged, long_form, untaggable
 from talktag.text import prepare_texts
-
-NO_MODEL = ("baseline", "prior")
 
 
 class Tagger:
@@ -62,9 +60,7 @@ class Tagger:
 
     def tag(self, subjects: pd.DataFrame) -> Tagged:
         """Each subject goes to the best model that its inputs allow. With none, it gets the base rates."""
-        probabilities = np.tile(self.trained.rates, (len(subjects), 1))
-        predicted = np.zeros(probabilities.shape, bool)
-        models = np.tile(np.array(NO_MODEL, object), (len(subjects), 1))
+        tagged = untaggable(len(subjects), self.trained.rates)
         waiting = np.arange(len(subjects))
         for complete in (True, False):
             for model in self.trained.models:
@@ -72,10 +68,12 @@ class Tagger:
                 fits = model.accepts(inputs) if complete else inputs.has_any(model.inputs)
                 rows, waiting = waiting[fits], waiting[~fits]
                 if len(rows):
-                    probabilities[rows] = model.probabilities(self.inputs(model, subjects.iloc[rows]), self.hardware)
-                    predicted[rows] = probabilities[rows] >= model.thresholds
-                    models[rows] = model.recipe, model.name
-        return Tagged(probabilities, predicted, models)
+                    tagged.probabilities[rows] = model.probabilities(
+                        self.inputs(model, subjects.iloc[rows]), self.hardware
+                    )
+                    tagged.predicted[rows] = tagged.probabilities[rows] >= model.thresholds
+                    tagged.models[rows] = model.recipe, model.name
+        return tagged
 
     def raw_inputs(self, model: Model, subjects: pd.DataFrame) -> Inputs:
         texts = prepare_texts(subjects["text"].tolist(), **model.text) if TEXT in model.inputs else None

@@ -7,8 +7,6 @@ from talktag.errors import InputError, sample
 from talktag.files.dates import UTC_TIME
 from talktag.files.ids import sort_by_id
 
-STATUSES = ("matched", "forum_only", "catalogue_only")
-
 
 def crossmatch(
     comments: pd.DataFrame | None, tags: pd.DataFrame | None, catalogue: pd.DataFrame | None

@@ -31,6 +31,9 @@ def read_catalogue(
     rows = read_table(path, coordinates.NAMES | required, coordinates.NAMES - required.keys(), catalogue.encoding)
     if rows.empty:
         raise InputError(f"{path}: has no rows.")
+    for column, (name,) in required.items():
+        if "." in name and (rows[column] == "").all():
+            raise InputError(f"{path}: {name!r} is empty on every row. Check the name after the dot.")
     rows["subject_id"] = require_ids(rows["subject_id"], path)
     rows["key"] = keys_of(rows["subject_id"])
     if split_column:

@@ -47,6 +47,11 @@ def image_urls(template: str, cells: pd.DataFrame) -> list[str]:
     return _fill(template, cells)
 
 
+def public_url(url: str) -> str:
+    """Without the parts that may hold a password or token."""
+    return re.sub(r"(?<=//)[^/]*@|\?.*", "", url)
+
+
 def download_path(url: str, folder: Path | str) -> str:
     name = hashlib.sha256(url.encode()).hexdigest()[:32]
     return url and f"{folder}/{name[:2]}/{name}"

@@ -15,7 +15,7 @@ EPOCHS = ((r"\d{12,13}", "ms", "unix"), (r"\d{9,10}(\.\d+)?", "s", "unix"), (r"4
 
 def parse_dates(cells: pd.Series, path: Path, order: str | None = None) -> pd.Series:
     """Times in UTC, which is also assumed where a cell names no zone. Empty cells give NaT."""
-    texts = cells.str.strip().str.replace(r"\s*UTC$", "", regex=True).reset_index(drop=True)
+    texts = cells.str.strip().str.replace(r"\s*(UTC|GMT)\b", "", regex=True).reset_index(drop=True)
     dates = pd.to_datetime(texts, format="ISO8601", utc=True, errors="coerce").astype(UTC_TIME)
     rest = texts[dates.isna() & (texts != "")]
     for pattern, unit, origin in EPOCHS:
@@ -25,7 +25,7 @@ def parse_dates(cells: pd.Series, path: Path, order: str | None = None) -> pd.Se
         rest = rest.drop(counts.index)
     if len(rest):
         numeric = rest.str.match(DAY_AND_MONTH)
-        day_first = order == "day_first" if order else _day_comes_first(rest[numeric], path)
+        day_first = _day_comes_first(rest[numeric], path, order)
         for part, first in ((rest[numeric], day_first), (rest[~numeric], False)):
             with warnings.catch_warnings(action="ignore"):
                 parsed = pd.to_datetime(part, format="mixed", dayfirst=first, utc=True, errors="coerce")
@@ -40,12 +40,14 @@ def parse_dates(cells: pd.Series, path: Path, order: str | None = None) -> pd.Se
     return dates.set_axis(cells.index)
 
 
-def _day_comes_first(texts: pd.Series, path: Path) -> bool:
+def _day_comes_first(texts: pd.Series, path: Path, order: str | None) -> bool:
     parts = texts.str.extract(DAY_AND_MONTH).astype(int)
-    day_first, month_first = (parts[0] > 12).any(), (parts[1] > 12).any()
-    if day_first == month_first and (parts[0] != parts[1]).any():
+    possible = {name for name, month in (("day_first", 1), ("month_first", 0)) if (parts[month] <= 12).all()}
+    if order and order not in possible:
+        raise InputError(f"{path}: forum.date_order is {order}, but then some dates have a month past 12.")
+    if not order and len(possible) != 1 and (parts[0] != parts[1]).any():
         raise InputError(
             f"{path}: cannot tell day from month in dates such as {texts[parts[0] != parts[1]].iloc[0]!r}. "
             "Set forum.date_order to day_first or month_first."
         )
-    return bool(day_first)
+    return (order or min(possible, default="")) == "day_first"

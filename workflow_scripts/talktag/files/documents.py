@@ -90,5 +90,5 @@ def dig(value: Any, keys: list[str]) -> Any:
             value = {str(index): item for index, item in enumerate(value)}
         if not isinstance(value, dict):
             return None
-        value = value.get(key)
+        value = value[key] if key in value else next((value[k] for k in value if k.lower() == key.lower()), None)
     return value

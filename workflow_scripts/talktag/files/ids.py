@@ -10,7 +10,7 @@ from talktag.errors import InputError
 
 def tidy_ids(cells: pd.Series, path: Path) -> pd.Series:
     """Ids without stray spaces or the `.0` that a spreadsheet adds."""
-    ids = cells.str.strip().str.replace(r"^(\d+)[.,]0+$", r"\1", regex=True)
+    ids = cells.str.strip().str.replace(r"^(\d+)[.,]00?$", r"\1", regex=True)
     rounded = ids[ids.str.fullmatch(r"\d([.,]\d+)?[eE]\+\d\d")]
     if len(rounded):
         raise InputError(

@@ -32,10 +32,12 @@ class MissingColumn(InputError):
     def __init__(self, path: Path, names: Sequence[str], header: Sequence[str]) -> None:
         self.header = list(header)
         wanted = " or ".join(map(repr, names))
-        super().__init__(
-            f"{path}: has no column {wanted}. Its columns are {sample(header, 30)}. "
-            "Rename the column, or give its name in the configuration."
-        )
+        # A first line of data could be somebody's comment, so it is not quoted.
+        if any(re.search(r"@|^\d{5}|\d{4}-\d\d-\d\d|.{80}", name) for name in header):
+            advice = "It seems to have no header line. Add one."
+        else:
+            advice = f"Its columns are {sample(header, 30)}. Rename the column, or give its name in the configuration."
+        super().__init__(f"{path}: has no column {wanted}. {advice}")
 
 
 def plain_name(name: str) -> str:
@@ -89,6 +91,7 @@ def _find(header: Sequence[str], name: str) -> list[Source]:
     plain = [plain_name(column) for column in header]
     return (
         [(index, []) for index, column in enumerate(header) if column == name]
+        or [(index, []) for index, column in enumerate(header) if column.strip().lower() == name.lower()]
         or [(index, []) for index, column in enumerate(plain) if column == plain_name(name)]
         or [(index, keys) for index, column in enumerate(plain) if keys and column == plain_name(head)]
     )

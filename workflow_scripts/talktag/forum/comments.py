@@ -10,7 +10,7 @@ from talktag.errors import InputError, did_you_mean, sample
 from talktag.files.ids import keys_of
 from talktag.forum.exports import is_subject, read_export, read_tags_export
 from talktag.forum.hashtags import find_hashtags, raw_tag
-from talktag.forum.privacy import Scrubber, pseudonyms
+from talktag.forum.privacy import Scrubber, pseudonyms, without_addresses
 
 DELETED = "This comment has been deleted"
 # A login that this many volunteers use as a hashtag is one of the project's own words.
@@ -36,8 +36,11 @@ def read_forum(forum: Forum, root: Path) -> ForumTables:
     tags = _exported_tags(root / forum.tags, forum, rows, kept) if forum.tags else _typed_tags(kept)
     users = tags.groupby("raw")["user"].nunique()
     scrub = Scrubber({*rows["user"].unique(), *tags["user"].unique()}, users.index[users >= USERS_OF_A_WORD])
-    personal = [raw for raw in users.index if "@" in raw or scrub.names_someone(raw)]
-    tags = tags[~tags["raw"].isin(personal)]
+    personal = tags["raw"].isin(list(filter(scrub.names_someone, users.index)))
+    counts = outcomes.value_counts(sort=False).to_dict()
+    if personal.any():
+        counts["kept, without a tag that names someone"] = len(tags[personal].drop_duplicates(["key", "comment_id"]))
+    tags = tags[~personal]
 
     comments = kept[["key", "subject_id", "comment_id", "created_at"]].assign(
         user=pseudonyms(kept["user"]), body=[scrub(body) for body in kept["body"].tolist()]
@@ -46,14 +49,15 @@ def read_forum(forum: Forum, root: Path) -> ForumTables:
     return ForumTables(
         comments.reset_index(drop=True),
         tags[["key", "subject_id", "comment_id", "raw"]].reset_index(drop=True),
-        outcomes.value_counts(sort=False).rename_axis("outcome").reset_index(name="comments"),
+        pd.DataFrame(counts.items(), columns=["outcome", "comments"]),
         boards.reset_index(name="comments"),
     )
 
 
 def _identified(rows: pd.DataFrame) -> pd.DataFrame:
     """Add what makes a comment the same one in another export: its id or, failing that, all that it holds."""
-    rows = rows.assign(key=keys_of(rows["subject_id"]), identity=rows["comment_id"])
+    keys = keys_of(rows["subject_id"])
+    rows = rows.assign(key=keys, identity=keys + "/" + rows["comment_id"])
     unnumbered = rows.loc[rows["comment_id"] == "", ["key", "body", "user", "created_at"]]
     if len(unnumbered):
         content = pd.util.hash_pandas_object(unnumbered, index=False)
@@ -91,7 +95,7 @@ def _outcomes(rows: pd.DataFrame, excluded: list[str]) -> pd.Series:
 
 def _typed_tags(comments: pd.DataFrame) -> pd.DataFrame:
     found = [
-        [*find_hashtags(body), *filter(None, map(raw_tag, listed.split(";")))]
+        [*find_hashtags(without_addresses(body, "@")), *filter(None, map(raw_tag, listed.split(";")))]
         for body, listed in zip(comments["body"].tolist(), comments["tags"].tolist(), strict=True)
     ]
     tags = comments[["key", "subject_id", "comment_id", "user", "identity"]].assign(raw=found).explode("raw")

@@ -1,16 +1,18 @@
 """Taking people out of the forum before any other stage sees it."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections import defaultdict
+from collections.abc import Iterable
 
 import pandas as pd
 
 from talktag.english import inflected_words
 
-_ADDRESS_OR_MENTION = re.compile(r"[\w.+%'-]{1,64}@[\w-]+(?:\.[\w-]+)+|@[\w.-]*\w")
+_ADDRESS = re.compile(r"[\w.+%'-]{1,64}(?:@|%40)[\w-]+(?:\.[\w-]+)+")
+_MENTION = re.compile(r"@[\w.-]*\w")
 _PROFILE_LINK = re.compile(r"(?<=/users/)[\w.%-]+")
-_TOKEN = re.compile(r"\w+(?:[.-]+\w+)*")
-_WORD = re.compile(r"\w+")
+_HASHTAG = re.compile(r"#+[\w-]+")
+_WORD = re.compile(r"[^\W_]+")
 SHORTEST_LOGIN = 3
 
 
@@ -20,29 +22,40 @@ def pseudonyms(logins: pd.Series) -> pd.Series:
     return pd.Series([f"volunteer_{n + 1}" if n >= 0 else "" for n in numbers], logins.index, dtype="str")
 
 
+def without_addresses(body: str, replacement: str = " ") -> str:
+    return _ADDRESS.sub(replacement, body) if "@" in body or "%40" in body else body
+
+
 class Scrubber:
     """Removes e-mail addresses, mentions, and logins typed without an @."""
 
-    def __init__(self, logins: Iterable[str], vocabulary: Collection[str] = ()) -> None:
-        # A volunteer called "spiral" must not cost the forum that word.
-        names = {login.strip().lower() for login in logins}
-        names = {name for name in names if len(name) >= SHORTEST_LOGIN and re.search(r"[^\W\d]", name)}
-        names = names.difference(inflected_words(), vocabulary) if names else names
-        self.names = {name for name in names if _TOKEN.fullmatch(name)}
-        self.first_words = {_WORD.findall(name)[0] for name in names}
-        phrases = sorted(names - self.names, key=len, reverse=True)
-        self.phrases = re.compile(rf"(?<![\w#])(?:{'|'.join(map(re.escape, phrases)) or '(?!)'})(?!\w)", re.I)
+    def __init__(self, logins: Iterable[str], common_tags: Iterable[str] = ()) -> None:
+        # A volunteer called "spiral" or "agn" must not cost the forum that word.
+        vocabulary = {word for tag in common_tags for word in (tag, *_WORD.findall(tag))}
+        self.logins: dict[str, list[str]] = defaultdict(list)  # by their longest word
+        for login in sorted({login.strip().lower() for login in logins} - vocabulary, key=len, reverse=True):
+            if len(login) >= SHORTEST_LOGIN and re.search(r"[^\W\d_]", login) and login not in inflected_words():
+                self.logins[max(_WORD.findall(login), key=len)].append(login)
 
-    def names_someone(self, token: str) -> bool:
-        token = token.lower()
-        return token in self.names or not self.names.isdisjoint(re.split(r"[.-]+", token))
+    def _logins_in(self, text: str) -> re.Pattern[str] | None:
+        lowered = text.lower()
+        words = self.logins.keys() & _WORD.findall(lowered)
+        found = sorted(
+            (login for word in words for login in self.logins[word] if login in lowered), key=len, reverse=True
+        )
+        return re.compile(rf"(?<![^\W_])(?:{'|'.join(map(re.escape, found))})(?![^\W_])", re.I) if found else None
+
+    def names_someone(self, tag: str) -> bool:
+        logins = self._logins_in(tag)
+        return "@" in tag or bool(logins and logins.search(tag))
 
     def __call__(self, body: str) -> str:
+        body = without_addresses(body.replace("\\_", "_"))
         if "@" in body:
-            body = _ADDRESS_OR_MENTION.sub(" ", body)
+            body = _MENTION.sub(" ", body)
         if "/users/" in body:
             body = _PROFILE_LINK.sub("", body)
-        if self.first_words and not self.first_words.isdisjoint(_WORD.findall(body.lower())):
-            body = self.phrases.sub(" ", body)
-            body = _TOKEN.sub(lambda token: " " if self.names_someone(token[0]) else token[0], body)
+        if logins := self._logins_in(body):
+            # A whole tag goes, or what was left of it would read as prose.
+            body = logins.sub(" ", _HASHTAG.sub(lambda tag: " " if logins.search(tag[0]) else tag[0], body))
         return body

@@ -12,6 +12,7 @@ import requests
 from urllib3.util import Retry
 
 from talktag import limits
+from talktag.catalogue.templates import public_url
 from talktag.errors import InputError
 from talktag.files.atomic import atomic
 from talktag.images.manifest import FAILURE_SUFFIX
@@ -23,6 +24,7 @@ IMAGE_SECONDS = 300
 URLS_PER_ROUND = 200
 
 log = logging.getLogger(__name__)
+logging.getLogger("urllib3").setLevel(logging.ERROR)  # its retry warnings quote whole URLs
 
 
 class Downloader:
@@ -47,7 +49,7 @@ class Downloader:
                     raise InputError(f"images: the first {len(failed)} downloads all failed. {problems[0]}")
         return failed
 
-    def retry(self, failed: list[list[str]]) -> None:
+    def retry(self, failed: Iterable[tuple[str, str]]) -> None:
         with ThreadPoolExecutor(CONNECTIONS) as pool:
             list(pool.map(self._fetch, *zip(*failed, strict=True)))
 
@@ -58,8 +60,9 @@ class Downloader:
         try:
             self._save(url, Path(path))
         except (requests.RequestException, BadImage, ValueError) as error:
-            problem = f"download of {url} failed: {error if isinstance(error, BadImage) else type(error).__name__}"
-            log.warning("%s (%s)", problem, error)
+            cause = error if isinstance(error, BadImage) else type(error).__name__
+            problem = f"download of {public_url(url)} failed: {cause}"
+            log.warning("%s", problem)
             with atomic(note) as stream:
                 stream.write(problem.encode())
             return problem

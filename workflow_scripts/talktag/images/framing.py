@@ -11,7 +11,7 @@ from talktag.images.pixels import BadImage, decode, read_bytes
 from talktag.images.views import View, above_noise, radii
 
 SKY_SIZE = 96
-PICTURE_SIZE = 128
+PICTURE_SIZE = 112
 SAMPLE = 200
 TYPICAL_BRIGHTNESS = 0.2
 # The magnified centre spans this many times the radius of the median source.

@@ -1,7 +1,9 @@
 """Which subjects have a usable image, and the digest of each one's bytes."""
 
 import hashlib
-from collections.abc import Sequence
+import random
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -12,6 +14,7 @@ from talktag.images.pixels import BadImage, check, read_bytes
 
 # Past this share of failures the cause is the configuration, not the odd lost file.
 MOST_UNUSABLE = 0.5
+SPOT_CHECKS = 200
 FAILURE_SUFFIX = ".failed"
 
 
@@ -39,10 +42,26 @@ def require_most(manifest: pd.DataFrame, name: str) -> None:
     if len(unusable) > MOST_UNUSABLE * len(manifest):
         first = unusable.iloc[0]
         raise InputError(
-            f"images: {len(unusable)} of {len(manifest)} {name!r} images cannot be used. The first, for subject "
-            f"{first['subject_id']}, is {first['path'] or 'empty'} ({first['problem']}). "
+            f"images: {len(unusable)} of {len(manifest)} {name!r} images tried cannot be used. "
+            f"The first is {first['path'] or 'empty'} ({first['problem']}). "
             "Check `root` and the image's `path` or `url`."
         )
+
+
+def spot_check(listed: Iterable[Sequence[str]]) -> None:
+    """`require_most` on a sample of each image's paths, from rows that start with its name and a path."""
+    samples: dict[str, list[str]] = defaultdict(list)
+    seen: Counter[str] = Counter()
+    choose = random.Random(0).randrange
+    for name, path, *_ in listed:
+        if path:
+            seen[name] += 1
+            if seen[name] <= SPOT_CHECKS:
+                samples[name].append(path)
+            elif (place := choose(seen[name])) < SPOT_CHECKS:
+                samples[name][place] = path
+    for name, paths in samples.items():
+        require_most(inspect_images(paths, paths), name)
 
 
 def problems(manifests: dict[str, pd.DataFrame]) -> pd.DataFrame:

@@ -7,6 +7,7 @@ from typing import Any
 from talktag.errors import InputError
 
 FORMAT = 1
+LEARNERS = ("network", "chains", "linear", "words", "keywords", "fine_tuned")
 DESCRIPTION, WEIGHTS = "model.json", "weights.safetensors"
 
 

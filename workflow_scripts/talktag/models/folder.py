@@ -1,4 +1,4 @@
-"""Trained models on disk: a folder with model.json and weights.safetensors. docs/models.md gives the format."""
+"""Trained models on disk: a folder with model.json and weights.safetensors. docs/prediction.md gives the format."""
 
 import hashlib
 from dataclasses import dataclass, field

@@ -11,7 +11,8 @@ from talktag.models.examples import prior_logits
 # How firmly each tag is held to the members' common weights.
 TAG_PENALTY = 4.0
 SHARED_PENALTY = 0.5
-NEGLIGIBLE = 0.1
+# A member that moves the logits by less than this is not worth running.
+NEGLIGIBLE = 0.05
 SMOOTHING = 0.75
 
 
@@ -83,20 +84,23 @@ def fit_fusion(evidence: np.ndarray, labels: np.ndarray, exclusive: bool) -> tup
     start = np.concatenate([np.full(members, 1 / max(members, 1)), np.zeros((members + 1) * tags)])
     bounds = [(0.0, 20.0)] * members + [(-3.0, 3.0)] * (members * tags) + [(-30.0, 30.0)] * tags
     shared, own, shifts = unpack(minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds).x)
-    return np.where(shared < NEGLIGIBLE, 0, shared) * np.exp(own), prior + shifts
+    weights = shared * np.exp(own)
+    influence = np.sqrt((evidence.var(axis=1) * weights**2).mean(axis=1, keepdims=True))
+    return np.where(influence < NEGLIGIBLE, 0, weights), prior + shifts
 
 
-def f1_thresholds(held_out: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def f1_thresholds(held_out: np.ndarray, labels: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
     """The cut with the best F1 for each tag, on calibrated held-out probabilities.
 
     With few positives the observed F1 is jagged, so each label is blended with its probability.
     """
+    weights = np.ones(len(labels)) if weights is None else weights
     thresholds = np.ones(labels.shape[1])
     for tag in np.flatnonzero(labels.any(axis=0)):
         order = np.argsort(-held_out[:, tag], kind="stable")
         ranked = held_out[order, tag]
-        hits = np.cumsum(SMOOTHING * ranked + (1 - SMOOTHING) * labels[order, tag])
-        f1 = 2 * hits / (np.arange(1, len(ranked) + 1) + hits[-1])
+        hits = np.cumsum(weights[order] * (SMOOTHING * ranked + (1 - SMOOTHING) * labels[order, tag]))
+        f1 = 2 * hits / (weights[order].cumsum() + hits[-1])
         following = np.append(ranked[1:], 0)
         best = np.where(ranked > following, f1, -1).argmax()  # a cut cannot fall between equal scores
         thresholds[tag] = (ranked[best] + following[best]) / 2

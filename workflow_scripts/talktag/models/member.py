@@ -16,12 +16,11 @@ import safetensors.numpy
 
 from talktag.errors import InputError
 from talktag.files.atomic import atomic
+from talktag.models.description import LEARNERS
 from talktag.models.examples import Inputs
 
 if TYPE_CHECKING:
     from talktag.embeddings.hardware import Hardware
-
-LEARNERS = ("network", "chains", "linear", "words", "keywords", "fine_tuned")
 
 
 def learner(name: str) -> ModuleType:

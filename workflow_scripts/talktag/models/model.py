@@ -9,6 +9,7 @@ from scipy.special import expit
 from sklearn.metrics import average_precision_score
 
 from talktag.models import fusion
+from talktag.models.class_mix import class_ratios
 from talktag.models.examples import TEXT, Examples, Inputs
 from talktag.models.member import Member
 
@@ -76,7 +77,13 @@ def assemble(
     if fused:
         from_text = np.array([member.inputs == [TEXT] for member in members])
         combined = fusion.Fusion.fit(evidence[:, :known], examples.labels, examples.exclusive, from_text)
-        thresholds = fusion.f1_thresholds(combined.probabilities(evidence[:, :known]), examples.labels)
+        weights = None
+        # A forum's tags come in bursts, and following those made later subjects' scores worse.
+        if examples.exclusive:
+            ratios = class_ratios(examples.labels, examples.validation)
+            combined = replace(combined, intercepts=combined.intercepts + np.log(ratios))
+            weights = examples.labels @ ratios
+        thresholds = fusion.f1_thresholds(combined.probabilities(evidence[:, :known]), examples.labels, weights)
         useful = combined.weights.sum(axis=(0, 2)) > 0
         members, evidence, combined = (
             [members[i] for i in np.flatnonzero(useful)],

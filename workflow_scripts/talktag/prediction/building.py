@@ -12,7 +12,7 @@ from talktag.models.folder import ModelSet, load_models
 from talktag.models.loading import TrainingData, load_training_data
 from talktag.models.model import Model
 from talktag.prediction import background
-from talktag.prediction.tagged import Tagged, as_columns
+from talktag.prediction.tagged import Tagged, as_columns, untaggable
 from talktag.tagger import Tagger
 
 
@@ -41,11 +41,12 @@ def build_tagger(
         model, table = _for_catalogue(model, data, scores.copy(), untagged, tagger, seed)
         models.append(model)
         held_out.append(table)
-    # Each subject keeps the score of the best model that accepts it, as in tagging.
-    table = pd.concat(held_out).sort_values("accepted", ascending=False, kind="stable").drop_duplicates("subject_id")
     forum_share = len(data.subjects) / (len(data.subjects) + untagged.loc[untagged["discussed"], "weight"].sum())
     rates = [rate * forum_share for rate in chosen.rates]
-    return replace(chosen, models=models, rates=rates), table.drop(columns="accepted")
+    ids = pd.concat([data.subjects["subject_id"], untagged["subject_id"]], ignore_index=True)
+    held_out.append(pd.DataFrame({"subject_id": ids} | as_columns(untaggable(len(ids), rates))))
+    # Each subject keeps the score of the best model that accepts it, as in tagging.
+    return replace(chosen, models=models, rates=rates), pd.concat(held_out).drop_duplicates("subject_id")
 
 
 def _for_catalogue(
@@ -78,4 +79,4 @@ def _for_catalogue(
     ids = pd.concat([data.subjects["subject_id"], untagged["subject_id"]], ignore_index=True)
     names = np.tile(np.array([model.recipe, model.name], object), (len(ids), 1))
     columns = as_columns(Tagged(scores, scores >= model.thresholds, names))
-    return model, pd.DataFrame({"subject_id": ids} | columns | {"accepted": accepted})
+    return model, pd.DataFrame({"subject_id": ids} | columns)[accepted]

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from talktag.models.examples import indicator_matrix
-from talktag.prediction.tagged import from_columns, long_form
+from talktag.prediction.tagged import NO_MODEL, from_columns, long_form
 
 
 def prefer_held_out(rows: pd.DataFrame, held_out: pd.DataFrame | None) -> pd.DataFrame:
@@ -23,7 +23,7 @@ def missing_tags(blocks: Iterable[pd.DataFrame], tags: Sequence[str], per_tag: i
     best = None
     for rows in blocks:
         pairs = long_form(rows["subject_id"].to_numpy(object), tags, from_columns(rows))
-        pairs = pairs[~indicator_matrix(rows["tags"], tags).ravel() & (pairs["model"] != "prior")]
+        pairs = pairs[~indicator_matrix(rows["tags"], tags).ravel() & (pairs["model"] != NO_MODEL[1])]
         ranked = pd.concat([best, pairs]).sort_values(["probability", "subject_id"], ascending=[False, True])
         best = ranked.groupby("tag").head(per_tag)
     assert best is not None

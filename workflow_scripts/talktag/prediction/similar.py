@@ -1,29 +1,21 @@
 """The subjects most like given ones, for a morphology that has no tag yet."""
 
-from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 
 from talktag.errors import InputError, sample
-from talktag.files.ids import keys_of, tidy_ids
 from talktag.models.examples import TEXT
 from talktag.tagger import Tagger
 
 COLUMNS = ["like", "subject_id", "similarity"]
 
 
-def most_similar(
-    tagger: Tagger, blocks: Callable[[], Iterable[pd.DataFrame]], like: Sequence[str], count: int
-) -> pd.DataFrame:
+def most_similar(tagger: Tagger, queries: pd.DataFrame, blocks: Iterable[pd.DataFrame], count: int) -> pd.DataFrame:
     """By the cosine of frozen vectors: of the images, or of the text if the subjects have no images."""
-    if not like:
+    if queries.empty:
         return pd.DataFrame(columns=COLUMNS)
-    keys = keys_of(tidy_ids(pd.Series(like, dtype="str"), Path("predict.like")))
-    queries = pd.concat(rows[keys_of(rows["subject_id"]).isin(keys)] for rows in blocks())
-    if unknown := set(keys) - set(keys_of(queries["subject_id"])):
-        raise InputError(f"predict.like: the catalogue has no subject {sample(sorted(unknown))}.")
     names = [name for name in tagger.images if f"path:{name}" in queries] or [TEXT]
     model = next(model for model in tagger.trained.models if names[0] in model.inputs)
 
@@ -37,7 +29,7 @@ def most_similar(
     if not usable.all():
         raise InputError(f"predict.like: subject {sample(queries['subject_id'][~usable])} has no {' or '.join(names)}.")
     best = None
-    for rows in blocks():
+    for rows in blocks:
         vectors, usable, _ = directions(rows, widths)
         pairs = pd.MultiIndex.from_product([queries["subject_id"], rows["subject_id"][usable]], names=COLUMNS[:2])
         found = pd.DataFrame({"similarity": (wanted @ vectors[usable].T).ravel()}, pairs).reset_index()

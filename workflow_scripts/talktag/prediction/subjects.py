@@ -1,11 +1,13 @@
 """The subjects to be tagged, and the sample of them that stands for the untagged majority."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import pandas as pd
 import pyarrow.parquet as pq
 
+from talktag.errors import InputError, sample
+from talktag.files.ids import keys_of, tidy_ids
 from talktag.images.manifest import problems
 
 ROWS_AT_ONCE = 4096
@@ -33,11 +35,17 @@ def sample_background(subjects: pd.DataFrame, size: int) -> pd.DataFrame:
 
 def image_problems(rows: pd.DataFrame) -> pd.DataFrame:
     names = [column.removeprefix("problem:") for column in rows if column.startswith("problem:")]
-    return problems({name: manifest_of(rows, name) for name in names})
+    return problems(
+        {n: rows[["subject_id"]].assign(path=rows[f"path:{n}"], problem=rows[f"problem:{n}"]) for n in names}
+    )
 
 
-def manifest_of(rows: pd.DataFrame, image: str) -> pd.DataFrame:
-    return rows[["subject_id"]].assign(path=rows[f"path:{image}"], problem=rows[f"problem:{image}"])
+def pick(blocks: Iterable[pd.DataFrame], subject_ids: Sequence[str]) -> pd.DataFrame:
+    keys = keys_of(tidy_ids(pd.Series(subject_ids, dtype="str"), Path("predict.like")))
+    picked = pd.concat(rows[keys_of(rows["subject_id"]).isin(keys)] for rows in blocks)
+    if unknown := set(keys) - set(keys_of(picked["subject_id"])):
+        raise InputError(f"predict.like: the catalogue has no subject {sample(sorted(unknown))}.")
+    return picked
 
 
 def stream(paths: Iterable[Path | str], shard: int = 0, shards: int = 1) -> Iterator[pd.DataFrame]:

@@ -7,12 +7,20 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+NO_MODEL = ("baseline", "prior")
+
 
 @dataclass(frozen=True)
 class Tagged:
     probabilities: np.ndarray  # subjects by tags
     predicted: np.ndarray
     models: np.ndarray  # subjects by (recipe, model)
+
+
+def untaggable(count: int, rates: Sequence[float]) -> Tagged:
+    """For subjects with no usable input: the base rates, and no tag."""
+    probabilities = np.tile(rates, (count, 1))
+    return Tagged(probabilities, np.zeros(probabilities.shape, bool), np.tile(np.array(NO_MODEL, object), (count, 1)))
 
 
 def long_form(subject_ids: np.ndarray, tags: Sequence[str], tagged: Tagged) -> pd.DataFrame:

@@ -9,6 +9,7 @@ from scipy.stats import fisher_exact
 from talktag.evaluation.paper_tables import MODEL_TITLES
 from talktag.evaluation.scores import richest
 from talktag.evaluation.typesetting import Estimate
+from talktag.funnel import MOVED
 from talktag.split import SPLITS
 
 SMALL_TEST_SPLIT = 100
@@ -65,6 +66,8 @@ def about_data(funnel: pd.DataFrame, drifting: pd.DataFrame, forum_only: int, im
     kept = (counts.loc["in the catalogue"] / counts.loc["with a target tag"]).drop("subjects")
     if lost := kept.index[kept < 0.5].tolist():
         yield f"The catalogue lacks most of the subjects tagged {', '.join(lost)}."
+    if MOVED in counts.index:
+        yield f"Subjects {MOVED}: {counts.loc[MOVED, 'subjects']:,}."
     if image_problems:
         yield f"Images that are missing or unreadable: {image_problems:,}. Their subjects are left out."
     if tags := drifting["tag"][drifting["drifts"]].tolist():

@@ -1,13 +1,13 @@
 """What the results were made from."""
 
 import hashlib
-import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import pandas as pd
 import yaml
 
+from talktag.catalogue.templates import public_url
 from talktag.files.outputs import read_json
 from talktag.versions import package_versions
 
@@ -39,8 +39,7 @@ def settings_text(config: dict) -> str:
             return {name: public(each, name) for name, each in value.items() if each not in (None, [], {})}
         if isinstance(value, list):
             return f"({len(value)} not shown)" if key == "exclude_boards" else [public(each) for each in value]
-        # An image URL may carry a password or token.
-        return re.sub(r"(?<=//)[^/]*@|\?.*", "", value) if key == "url" and isinstance(value, str) else value
+        return public_url(value) if key == "url" and isinstance(value, str) else value
 
     return _private(yaml.safe_dump(public(config), allow_unicode=True))
 

@@ -24,7 +24,8 @@ GALLERY_PICTURES = 4
 
 def rate(candidates: pd.DataFrame, ratings: pd.DataFrame, describer: Describer, seed: int) -> pd.DataFrame:
     """Fill in `rating` for the kinds of label that have ratings to learn from: by joint-NN if both do."""
-    rated = describer.describe(ratings[ratings["kind"].isin(candidates["kind"].unique())])
+    # A forum's phrases have no PageRank, so the rater must do without.
+    rated = describer.describe(ratings[ratings["kind"].isin(candidates["kind"].unique())].assign(pagerank=np.nan))
     rated = {kind: labels for kind, labels in rated.items() if len(labels.rows) >= FEWEST_RATINGS}
     candidates = candidates.assign(rating=np.nan, rater="")
     if len(rated) > 1:

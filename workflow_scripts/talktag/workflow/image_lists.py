@@ -30,15 +30,15 @@ def read_image_list(path: Path | str) -> Iterator[list[str]]:
             yield from map(json.loads, stream)
 
 
-def retry_earlier_failures(failures: Path) -> None:
-    """Try an earlier run's failed downloads once more, before deciding what has to run.
+def retry_earlier_downloads(listed: Path, *finished: Path) -> None:
+    """Try once more for the images that an earlier run's download left missing, before deciding what has to run.
 
     As a job, this would rerun everything downstream on every run for as long as one link is dead.
     """
-    if failures in _retried or not failures.exists() or failures.stat().st_mtime > _STARTED:
+    if listed in _retried or not all(path.exists() and path.stat().st_mtime < _STARTED for path in finished):
         return
-    _retried.add(failures)
-    if wanted := json.loads(failures.read_bytes()):
+    _retried.add(listed)
+    if wanted := {(url, path) for _, path, url in read_image_list(listed) if url and not Path(path).exists()}:
         from talktag.images.download import Downloader
 
         Downloader(retries=0, silence=5).retry(wanted)

@@ -1,16 +1,22 @@
 """What a configuration asks for: its data sets, their recipes and the files that connect them."""
 
+import hashlib
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from talktag.config import Config, Dataset, Kind, parse_config
 from talktag.demo.settings import DATASET as DEMO
-from talktag.recipes import RECIPES, Recipe
+from talktag.recipes import ENCODERS, RECIPES, Recipe, encoder_name
 
 # The paper's archive enters the DAG as a data set that already has its embeddings.
 ARCHIVE = "reproduce"
 ARCHIVE_IMAGES: dict[str, Kind] = {"radio": "radio", "ir": "sky"}
+
+
+def encoder_record(name: str) -> str:
+    """Named after the encoder, so that configurations which share a folder do not overwrite each other's."""
+    return f"results/encoders/{hashlib.sha256(name.encode()).hexdigest()[:12]}.json"
 
 
 class Plan:
@@ -24,12 +30,29 @@ class Plan:
     def trained(self) -> list[str]:
         return [name for name, dataset in self.datasets.items() if not dataset.model]
 
+    @cached_property
+    def encoders(self) -> dict[str, str]:
+        """Each encoder's name, by the stem of its record."""
+        names = [encoder_name(self.config, recipe, role) for recipe, roles in ENCODERS.items() for role in roles]
+        names += [*self.config.topic_encoders.text, self.config.topic_encoders.image]
+        return {Path(encoder_record(name)).stem: name for name in names}
+
+    def encoder_file(self, recipe: str, role: str) -> str:
+        return encoder_record(encoder_name(self.config, recipe, role))
+
     def root(self, name: str) -> Path:
         return Path(self.datasets[name].root).expanduser()
 
     def model_folder(self, name: str) -> Path:
-        given = self.datasets[name].model
-        return self.root(name) / Path(given).expanduser() if given else Path("results", name, "model")
+        if not (given := self.datasets[name].model):
+            return Path("results", name, "model")
+        folder = self.root(name) / Path(given).expanduser()
+        folder = folder if folder.exists() or not given.startswith("results/") else Path(given)
+        # Spelt as the rules spell it, a model that this configuration trains is trained before it is used.
+        for results in (Path("results", other) for other in self.trained):
+            if folder.resolve().is_relative_to(results.resolve()):
+                return results / folder.resolve().relative_to(results.resolve())
+        return folder
 
     def source_files(self, name: str, *sections: str) -> list[str]:
         """The user's own files, by the section of the configuration that names them."""
