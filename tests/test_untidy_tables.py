@@ -208,7 +208,7 @@ def test_real_catalogue_samples(shared):
 
 
 def test_labels_and_corrections_as_typed(write):
-    path = write("l.csv", 'My labels\nID;Tags\n1;"FR I ; #Bent;"\n2;\n')
+    path = write("l.csv", 'My labels\nID;Tags\n1;"FR\xa0I ; #Bent;"\n2;\n')
     assert read_labels(Labels(path="l.csv", id="id", column="tags"), path.parent)["raw"].tolist() == ["fr i", "bent"]
     assert read_corrections(write("c.csv", "\ufeffRaw;Cleaned\r\n#Artifact ;Arte-fact\r\n")) == {"artifact": "artefact"}
     for rows, message in (("a,b\na,c", "already corrected"), ("a,b\nb,c", "do not chain"), ("a,", "needs both")):

@@ -31,7 +31,7 @@ def project(tmp_path_factory, encoders):
     project = Project.create(tmp_path_factory.mktemp("a folder with spaces"), encoders, shards=2)
     comments = json.loads((project.data / "comments.json").read_text())
     comments.append(talk_comment(600, HOSTILE, "#-bent", board_title=HOSTILE))
-    comments[8]["comment_body"] = "two lobes and no core"  # its volunteer forgot the tag
+    comments[8]["comment_body"] = "one round blob"  # its volunteer forgot the tag
     (project.data / "comments.json").write_text(json.dumps(comments))
     (project.data / "images/1002.png").write_bytes(b"corrupt")
     project.dataset["forum"]["link"] = "https://talk.invalid/subjects/{subject_id}"
@@ -52,7 +52,7 @@ def test_a_second_run_does_nothing_and_inputs_are_untouched(project):
 
 def test_the_audit(project):
     statuses = project.read("audit/crossmatch.csv")["status"].value_counts().to_dict()
-    assert statuses == {"matched": 100, "catalogue_only": 15, "forum_only": 5}
+    assert statuses == {"matched": 101, "catalogue_only": 14, "forum_only": 5}
     funnel = project.read("audit/funnel.csv").set_index("step")["subjects"]
     assert funnel.loc["with a target tag":"with readable images"].tolist() == [90, 86, 85]
     assert project.read("audit/image_problems.csv")["subject_id"].tolist() == ["1002"]
@@ -90,9 +90,9 @@ def test_every_catalogue_subject_is_tagged_and_blank_sky_gets_no_tag(project):
 def test_the_forgotten_tag_leads_the_candidates(project):
     assert project.read("predictions/missing_tags.csv").iloc[0][["subject_id", "tag"]].tolist() == [
         project.forgotten,
-        "bent",
+        "compact",
     ]
-    assert (project.results / "predictions/subject_lists/bent.txt").read_text().startswith(f"{project.forgotten}\n")
+    assert (project.results / "predictions/subject_lists/compact.txt").read_text().startswith(f"{project.forgotten}\n")
 
 
 def test_similar_subjects_have_the_same_morphology(project):

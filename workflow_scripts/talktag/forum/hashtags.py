@@ -12,4 +12,4 @@ def find_hashtags(body: str) -> list[str]:
 
 def raw_tag(typed: str) -> str:
     """A tag from a tags column or a labels table, spelt as a hashtag would be recorded."""
-    return typed.strip().lstrip("#").strip().lower()
+    return " ".join(typed.strip().lstrip("#").lower().split())

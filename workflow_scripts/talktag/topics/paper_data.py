@@ -20,7 +20,7 @@ def read_ratings(settings: TopicRatings) -> pd.DataFrame:
     def read(name: str, *columns: str) -> pd.DataFrame:
         names = {column: (column, f"{column}_id") for column in columns}
         rows = read_table(root / name, names, encoding=settings.encoding, header_optional=True)
-        return rows.apply(lambda cells: cells.str.strip())
+        return rows.apply(lambda cells: cells.str.split().str.join(" ").astype("str"))
 
     names = {name: (name,) for name in ["topic_id", *TERM_COLUMNS]}
     topics = read_table(root / settings.topics, names, TERM_COLUMNS[1:], settings.encoding)

@@ -71,11 +71,11 @@ def read_sheets(paths: Sequence[Path], encoding: str, pictures: pd.Series) -> pd
 def _read_sheet(path: Path, encoding: str) -> pd.DataFrame:
     columns = {name: (name,) for name in ("terms", "kind", "label", "rater", "rating")}
     rows = read_table(path, columns, {"rater"}, encoding).reindex(columns=list(columns), fill_value="")
-    rows = rows.apply(lambda cells: cells.str.strip().str.removeprefix("'").str.lower())
+    rows = rows.apply(lambda cells: cells.str.split().str.join(" ").astype("str").str.removeprefix("'").str.lower())
     names = rows["rater"][rows["rater"] != ""].unique()
     rows = rows[rows["rating"] != ""]
-    if not (known := rows["kind"].isin(KINDS)).all():
-        raise InputError(f"{path}, line {known.idxmin()}: `kind` must be text or picture.")
+    if not (known := rows["kind"].isin(KINDS) & (rows["label"] != "") & (rows["terms"] != "")).all():
+        raise InputError(f"{path}, line {known.idxmin()}: needs its terms, its label, and text or picture as its kind.")
     if len(names) > 1 and (rows["rater"] == "").any():
         raise InputError(
             f"{path}, line {(rows['rater'] == '').idxmax()}: has no rater, in a sheet with several. Name one."
