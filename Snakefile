@@ -1,5 +1,6 @@
 """talktag: from a citizen-science forum to a tagger for its images. README.md has the commands."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -8,7 +9,9 @@ from snakemake.utils import min_version
 min_version("9.27")
 
 HOME = Path(workflow.snakefile).parent
+# Here and in every job, this workflow's own code must come before any installed copy.
 sys.path.insert(0, str(HOME / "workflow_scripts"))
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [sys.path[0], os.environ.get("PYTHONPATH")]))
 
 
 include: "rules/common.smk"

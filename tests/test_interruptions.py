@@ -26,7 +26,7 @@ def vectors(project):
 def test_a_killed_embedding_job_resumes(project, tmp_path):
     (tmp_path / "stall").mkdir()
     (tmp_path / "stall/sitecustomize.py").write_text(STALL)
-    environment = os.environ | {"PYTHONPATH": f"{tmp_path / 'stall'}:{project.workflow / 'workflow_scripts'}"}
+    environment = os.environ | {"PYTHONPATH": str(tmp_path / "stall")}
     run = subprocess.Popen(project.command(EMBEDDINGS), cwd=project.folder, env=environment, start_new_session=True)
     try:
         deadline = time.monotonic() + 300

@@ -1,7 +1,7 @@
 """The frame around every script: its settings, its log, and one clear line for a user's mistake.
 
-Scripts import this first. It puts the library beside it ahead of any installed one, so that the code
-that runs is the code whose digest decides reruns.
+Scripts import this first. It puts the library beside it ahead of any installed one, even in a conda job, which
+has no PYTHONPATH. So the code that runs is the code whose digest decides reruns.
 """
 
 import errno
