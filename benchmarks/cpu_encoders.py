@@ -1,4 +1,4 @@
-"""BERT and ViT-B/16 on the CPU, against their usual peers: python benchmarks/cpu_encoders.py DATA_FOLDER"""
+"""ViT-B/16 and BERT on the CPU, against their peers: python benchmarks/cpu_encoders.py DATA_FOLDER [vit] [bert]"""
 
 import sys
 import tempfile
@@ -15,13 +15,13 @@ from talktag.catalogue.crossmatch import crossmatch
 from talktag.config import Forum
 from talktag.embeddings.acceleration import freeze
 from talktag.embeddings.checkpoints import fetch
-from talktag.embeddings.hardware import Hardware, choose_hardware
+from talktag.embeddings.hardware import Hardware, choose_hardware, in_threads
 from talktag.forum.comments import read_forum
 from talktag.recipes import ENCODERS
 from talktag.text import join_comments, prepare_texts
 
 IMAGES = 48
-VIT_GIGAFLOP = 35.1
+VIT_GIGAFLOP = 33.3  # 35.1, less the part of the last layer that we skip
 PRECISIONS = list(dict.fromkeys([choose_hardware("cpu", "float32"), choose_hardware("cpu")]))
 
 
@@ -37,12 +37,13 @@ def bert(data: Path) -> None:
 
 
 def multiply_rate(hardware: Hardware) -> float:
-    """GFLOP/s of one large product, by the faster of torch's two matrix libraries."""
-    layer, rows = torch.nn.Linear(2048, 2048).requires_grad_(False), torch.randn(2048, 2048, dtype=hardware.dtype)
-    weight = layer.weight.to(hardware.dtype)
+    """The best GFLOP/s of bare matrix products, shared between the cores or one to each."""
+    layer, rows = torch.nn.Linear(768, 3072), torch.randn(788, 768, dtype=hardware.dtype)
     freeze(layer, hardware)
-    seconds = min(min(timeit.repeat(run, number=1, repeat=15)) for run in (lambda: rows @ weight, lambda: layer(rows)))
-    return 2 * 2048**3 / seconds / 1e9
+    batches = [rows] * 8 * hardware.threads
+    ways = (lambda: list(map(layer, batches)), lambda: list(in_threads(layer, batches, hardware.threads)))
+    seconds = min(min(timeit.repeat(way, number=1, repeat=10)) for way in ways)
+    return len(batches) * 2 * rows.numel() * layer.out_features / seconds / 1e9
 
 
 def vit(data: Path) -> None:
@@ -67,5 +68,5 @@ def vit(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    vit(Path(sys.argv[1]))
-    bert(Path(sys.argv[1]))
+    for part in sys.argv[2:] or ["vit", "bert"]:
+        {"vit": vit, "bert": bert}[part](Path(sys.argv[1]))
