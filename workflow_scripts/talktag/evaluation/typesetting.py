@@ -45,7 +45,7 @@ def _latex(cell: Any) -> str:
     if pd.isna(cell.value):
         return ""
     value = rf"\mathbf{{{cell.value:.3f}}}" if cell.best else f"{cell.value:.3f}"
-    errors = "" if pd.isna(cell.low) else f"^{{{cell.high - cell.value:+.2f}}}_{{{cell.low - cell.value:+.2f}}}"
+    errors = "" if pd.isna(cell.low) else f"^{{{cell.high - cell.value:+.2f}}}_{{{-(cell.value - cell.low):+.2f}}}"
     return f"${value}{errors}$"
 
 

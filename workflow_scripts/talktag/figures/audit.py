@@ -27,6 +27,7 @@ def tag_usage(subject_tags: pd.DataFrame) -> Figure:
         bottom.plot(50, share[49], "o", color=ORANGE, label=f"The top 50 cover {share[49]:.0f}%")
         bottom.legend(loc="lower right", frameon=False)
     bottom.set(xlabel="Number of most used tags", ylabel="Share of all tag use (%)", ylim=(0, 102))
+    bottom.locator_params("x", integer=True)
     return figure
 
 
