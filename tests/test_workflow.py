@@ -206,3 +206,12 @@ def test_flipping_every_test_label_moves_no_probability_or_threshold(project, se
     assert set(run.jobs) == set(learning) and not sequel.read("dataset.parquet").equals(project.read("dataset.parquet"))
     for path in [*project.results.glob("scores/*/*"), *project.results.glob("model*/**/*.json")]:
         assert path.read_bytes() == (sequel.results / path.relative_to(project.results)).read_bytes(), path
+
+
+def test_a_small_forum_of_bare_hashtags_with_no_catalogue_or_dates(project, tmp_path):
+    rows = [f"s{index},#{['no', 'yes', '123'][index % 3]}tag" for index in range(14)]
+    (tmp_path / "talk.csv").write_text("\n".join(["subject_id,body", *rows]))
+    bare = Project(tmp_path, project.config | {"shards": 1, "datasets": {"sky": {"forum": {"comments": "talk.csv"}}}})
+    bare.run("all", "predict")
+    assert set(bare.read("predictions/tags.parquet")["model"]) == {"prior"}
+    assert "too little text" in (bare.results / "report.html").read_text()
