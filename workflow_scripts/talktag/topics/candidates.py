@@ -34,7 +34,12 @@ def forum_phrases(comments: pd.DataFrame, hashtags: pd.DataFrame) -> list[str]:
     tags = hashtags.assign(raw=hashtags["raw"].str.replace(r"[\W_]+", " ", regex=True).str.strip())
     subjects.update(tags.groupby("raw")["key"].nunique().to_dict())
     common = sorted(subjects, key=lambda phrase: (-subjects[phrase], phrase))[:MOST_PHRASES]
-    return [phrase for phrase in common if phrase and subjects[phrase] >= FEWEST_SUBJECTS]
+    return [phrase for phrase in common if phrase and subjects[phrase] >= _fewest_subjects(phrase)]
+
+
+def _fewest_subjects(phrase: str) -> int:
+    """A run that ends in a verb is mostly half a sentence, unless it is as common as "gravitational lensing"."""
+    return 4 * FEWEST_SUBJECTS if re.search(r"\w{3}(ing|ed)$", phrase) else FEWEST_SUBJECTS
 
 
 def read_titles(path: Path, encoding: str) -> list[str]:
