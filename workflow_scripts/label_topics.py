@@ -29,7 +29,7 @@ with running() as job:
 
     candidates = propose(topics, weights, pool, pictures, describer)
     candidates = rate(candidates, pd.concat([sheets, paper]), describer, job.settings["seed"])
-    labelled = label_topics(topics, candidates).merge(coverage(topics, weights, subjects, targets))
+    labelled = coverage(label_topics(topics, candidates), weights, subjects, targets)
     job.write.table(labelled, job.output.topics)
     job.write.table(candidates[["topic", "kind", "label", "relevance", "rating"]], job.output.candidates)
     job.write.table(rating_sheet(candidates, job.settings["seed"]), job.output.sheet)

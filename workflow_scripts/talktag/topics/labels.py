@@ -51,15 +51,15 @@ def label_topics(topics: pd.DataFrame, candidates: pd.DataFrame) -> pd.DataFrame
 def coverage(
     topics: pd.DataFrame, weights: pd.DataFrame, subjects: pd.DataFrame, targets: Mapping[str, list[str]]
 ) -> pd.DataFrame:
-    """A tag covers a topic if a leading term names it, or if it is unusually common on the strongest subjects."""
+    """A tag covers a topic if the label or a leading term names it, or if it is common on the strongest subjects."""
     given = pd.DataFrame(indicator_matrix(subjects["tags"], list(targets)), subjects["subject_id"])
     covered = []
-    for topic, terms in topics[["topic", "terms"]].to_numpy():
+    for topic, terms, label in topics[["topic", "terms", "best_text"]].to_numpy():
         share = given.loc[weights["subject_id"][weights["topic"] == topic]].mean().to_numpy()
         common = (share >= COVERING_SHARE) & (share >= COVERING_LIFT * given.mean().to_numpy())
-        named = mentioned([" ".join(terms.split()[:LEADING_TERMS])], targets.values())[0]
+        named = mentioned([" ".join([*terms.split()[:LEADING_TERMS], f". {label}".lower()])], targets.values())[0]
         covered.append(";".join(np.array(list(targets))[common | named]))
-    return topics[["topic"]].assign(covered_by=covered)
+    return topics.assign(covered_by=covered)
 
 
 def gallery(labelled: pd.DataFrame, candidates: pd.DataFrame) -> list[dict[str, Any]]:
