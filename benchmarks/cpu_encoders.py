@@ -41,7 +41,11 @@ def multiply_rate(hardware: Hardware) -> float:
     layer, rows = torch.nn.Linear(768, 3072), torch.randn(788, 768, dtype=hardware.dtype)
     freeze(layer, hardware)
     batches = [rows] * 8 * hardware.threads
-    ways = (lambda: list(map(layer, batches)), lambda: list(in_threads(layer, batches, hardware.threads)))
+
+    def multiply(batch: torch.Tensor) -> None:
+        layer(batch)  # dropped at once, or fresh memory for each product would be timed too
+
+    ways = (lambda: list(map(multiply, batches)), lambda: list(in_threads(multiply, batches, hardware.threads)))
     seconds = min(min(timeit.repeat(way, number=1, repeat=10)) for way in ways)
     return len(batches) * 2 * rows.numel() * layer.out_features / seconds / 1e9
 
