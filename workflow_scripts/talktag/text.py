@@ -9,9 +9,8 @@ from typing import Any
 import pandas as pd
 
 from talktag.errors import InputError
+from talktag.forum.hashtags import ANY_HASHTAG
 
-# Wider than Talk's rule: a malformed tag gives the answer away just as well.
-_HASHTAG = re.compile(r"#+[\w-]+")
 _LINK_TARGET = re.compile(r"!\[[^\[\]]*\]\([^()]*\)|\]\([^()]*\)|(?:https?://|www\.)\S+")
 _MARKDOWN = re.compile(r"[*`\[\]#]+")
 
@@ -29,7 +28,7 @@ def join_comments(comments: pd.DataFrame, subjects: pd.DataFrame) -> pd.DataFram
 def prepare_texts(texts: Sequence[str], style: str, spacy_pipeline: str | None = None) -> list[str]:
     """`lemmas` is the paper's preparation. `prose` keeps every word, negations and numbers included."""
     distinct = list(dict.fromkeys(texts))
-    untagged = [_HASHTAG.sub(" ", unicodedata.normalize("NFKC", text).lower()) for text in distinct]
+    untagged = [ANY_HASHTAG.sub(" ", unicodedata.normalize("NFKC", text).lower()) for text in distinct]
     prepared = _lemmas(untagged, spacy_pipeline) if style == "lemmas" else map(_prose, untagged)
     return list(map(dict(zip(distinct, prepared, strict=True)).__getitem__, texts))
 

@@ -3,6 +3,8 @@
 import re
 
 _TAG = re.compile(r"(?<!\S)#([A-Za-z0-9_-]{3,40})")
+# Wider than Talk's rule: a malformed tag gives the answer away just as well.
+ANY_HASHTAG = re.compile(r"#+[\w-]+")
 
 
 def find_hashtags(body: str) -> list[str]:

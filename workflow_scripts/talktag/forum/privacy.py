@@ -7,11 +7,11 @@ from collections.abc import Iterable
 import pandas as pd
 
 from talktag.english import inflected_words
+from talktag.forum.hashtags import ANY_HASHTAG
 
 _ADDRESS = re.compile(r"[\w.+%'-]{1,64}(?:@|%40)[\w-]+(?:\.[\w-]+)+")
 _MENTION = re.compile(r"@[\w.-]*\w")
 _PROFILE_LINK = re.compile(r"(?<=/users/)[\w.%-]+")
-_HASHTAG = re.compile(r"#+[\w-]+")
 _WORD = re.compile(r"[^\W_]+")
 SHORTEST_LOGIN = 3
 
@@ -33,7 +33,7 @@ class Scrubber:
         # A volunteer called "spiral" or "agn" must not cost the forum that word.
         vocabulary = {word for tag in common_tags for word in (tag, *_WORD.findall(tag))}
         self.logins: dict[str, list[str]] = defaultdict(list)  # by their longest word
-        for login in sorted({login.strip().lower() for login in logins} - vocabulary, key=len, reverse=True):
+        for login in {login.strip().lower() for login in logins} - vocabulary:
             if len(login) >= SHORTEST_LOGIN and re.search(r"[^\W\d_]", login) and login not in inflected_words():
                 self.logins[max(_WORD.findall(login), key=len)].append(login)
 
@@ -57,5 +57,5 @@ class Scrubber:
             body = _PROFILE_LINK.sub("", body)
         if logins := self._logins_in(body):
             # A whole tag goes, or what was left of it would read as prose.
-            body = logins.sub(" ", _HASHTAG.sub(lambda tag: " " if logins.search(tag[0]) else tag[0], body))
+            body = logins.sub(" ", ANY_HASHTAG.sub(lambda tag: " " if logins.search(tag[0]) else tag[0], body))
         return body
