@@ -26,4 +26,5 @@ reproduce:
 topic_encoders:
   text: [sentence-transformers/all-MiniLM-L6-v2, sentence-transformers/all-mpnet-base-v2]
   image: timm/vgg16.tv_in1k
+  language: google/flan-t5-base  # read only where there are ratings to learn from; null does without
 topic_ratings: null   # the topic-labelling paper's ratings; see docs/topics.md

@@ -8,9 +8,10 @@ BENCHMARK_PARTS = 4
 
 
 def topic_encoders(supervised, pictures):
-    count = len(CONFIG.topic_encoders.text) if supervised else 1
-    files = {"text_encoders": [encoder_record(name) for name in CONFIG.topic_encoders.text[:count]]}
-    return files | ({"image_encoder": encoder_record(CONFIG.topic_encoders.image)} if pictures else {})
+    names = CONFIG.topic_encoders
+    files = {"text_encoders": [encoder_record(name) for name in (names.text if supervised else names.text[:1])]}
+    others = {"image_encoder": pictures and names.image, "language_model": supervised and names.language}
+    return files | {role: encoder_record(name) for role, name in others.items() if name}
 
 
 def rated_pictures():

@@ -35,7 +35,8 @@ def write_encoders(folder):
     words = sorted({word for remarks in REMARKS.values() for word in " ".join(remarks).split()})
     letters = [prefix + letter for prefix in ("", "##") for letter in "abcdefghijklmnopqrstuvwxyz"]
     vocabulary = dict.fromkeys(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words, *letters])
-    hf.BertTokenizer({word: index for index, word in enumerate(vocabulary)}).save_pretrained(folder / "text")
+    for role in ("text", "language"):
+        hf.BertTokenizer({word: index for index, word in enumerate(vocabulary)}).save_pretrained(folder / role)
     shape = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 64}
     shape["initializer_range"] = 0.2
     hf.BertModel(hf.BertConfig(vocab_size=len(vocabulary), **shape)).save_pretrained(folder / "text")
@@ -43,6 +44,8 @@ def write_encoders(folder):
     hf.ViTForImageClassification(vit).save_pretrained(folder / "image")
     resnet = hf.ResNetConfig(embedding_size=8, hidden_sizes=[8, 16], depths=[1, 1], layer_type="basic")
     hf.ResNetModel(resnet).save_pretrained(folder / "fine_tune")
+    sizes = {"d_model": 16, "d_kv": 8, "d_ff": 32, "num_layers": 1, "num_heads": 2, "decoder_start_token_id": 0}
+    hf.T5ForConditionalGeneration(hf.T5Config(vocab_size=len(vocabulary), **sizes)).save_pretrained(folder / "language")
 
 
 def picture(tag, seed):
@@ -101,7 +104,7 @@ def base_config(encoders):
     }
     return {
         "encoders": {"paper": dict(paths), "tuned": dict(paths)},
-        "topic_encoders": {"text": [paths["text"]], "image": paths["image"]},
+        "topic_encoders": {"text": [paths["text"]], "image": paths["image"], "language": str(encoders / "language")},
         "training": {"paper": {"epochs": 20}, "tuned": {"folds": 2, "epochs": 2}},
         "datasets": {"sky": dataset},
     }
@@ -158,6 +161,21 @@ class Project:
         path = self.results / name
         return pd.read_csv(path, dtype={"subject_id": str}) if path.suffix == ".csv" else pd.read_parquet(path)
 
+    def tables(self):
+        """What models learn from and what they give, by file name."""
+        patterns = ["dataset.*", "text/*", "embeddings/*/*", "scores/*/*", "tables/*", "predictions/*", "topics/*"]
+        paths = (path for each in patterns for path in self.results.glob(each) if path.suffix in (".csv", ".parquet"))
+        return {name: self.read(name) for name in sorted(str(path.relative_to(self.results)) for path in paths)}
+
     def encoded(self):
         """How many vectors the store holds."""
         return sum(len(np.load(path)["keys"]) for path in self.folder.glob("cache/embeddings/*/*.npz"))
+
+
+def assert_same(found, expected):
+    assert found.keys() == expected.keys()
+    for name, table in found.items():
+        if "embedding" in table:
+            np.testing.assert_allclose(np.stack(table["embedding"]), np.stack(expected[name]["embedding"]), atol=1e-5)
+        else:
+            pd.testing.assert_frame_equal(table, expected[name], atol=1e-4, obj=name)

@@ -54,6 +54,19 @@ def test_text_vectors_are_those_of_plain_transformers(encoders):
 
 
 @torch.no_grad()
+def test_likelihoods_are_those_of_plain_transformers(encoders):
+    pairs = [("two lobes", "no core"), ("two lobes", "one blob"), ("round blob", "no host"), ("gas", "curved")]
+    folder = encoders / "language"
+    found = Embedder(fetch(str(folder)), {"pooling": "likelihood"}, EXACT, None)(list(map("\t".join, pairs)))
+    model = transformers.AutoModelForSeq2SeqLM.from_pretrained(folder)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    for row, pair in zip(found, pairs, strict=True):
+        prompt, answer = (tokenizer(text, return_tensors="pt")["input_ids"] for text in pair)
+        per_token = -model(input_ids=prompt, labels=answer).loss.item()
+        np.testing.assert_allclose(row, [per_token * answer.numel(), per_token], rtol=1e-4)
+
+
+@torch.no_grad()
 def test_image_vectors_are_those_of_plain_transformers(encoders, images):
     expected = transformers.AutoModel.from_pretrained(encoders / "image")(pixels(images[0], 32, *IMAGENET))
     found = Embedder(fetch(str(encoders / "image")), IMAGE, EXACT, None)(*images)

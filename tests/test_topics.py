@@ -1,5 +1,6 @@
 """All ratings here are simulated."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -12,13 +13,14 @@ from projects import picture
 from talktag.config import TopicRatings
 from talktag.errors import InputError
 from talktag.topics.benchmark import cross_validate
-from talktag.topics.features import trigram_cosine
+from talktag.topics.clues import trigram_cosine
 from talktag.topics.lda import coherence, find_topics
 from talktag.topics.networks import train_network
 from talktag.topics.paper_data import read_ratings
 from talktag.topics.rated import Labels, label_table
 from talktag.topics.sheets import CONTROLS, rating_sheet, read_sheets
 from talktag.topics.table import summarise
+from talktag.topics.tuned import fit_variances, train_tuned
 
 NO_PREDICTIONS = pd.DataFrame({"run": 0, "model": "", "row": 0, "predicted": 0.0}, index=[])
 
@@ -47,6 +49,21 @@ def test_both_branches_learn_and_only_joint_shares_its_last_layers(design, share
         for parameter in network.tops["picture"].parameters():
             parameter += 0.1
     assert (not np.array_equal(before, network.rate("text", unseen["text"]))) == shares
+
+
+def test_the_tuned_rater_recovers_the_variances_of_its_ratings():
+    random, groups = np.random.default_rng(0), []
+    for _ in range(20):
+        useful, useless = (random.normal(size=(200, 25)).astype(np.float32) / 5 for _ in range(2))
+        values = useful @ random.normal(0, 0.5, 25) + random.normal(0, 0.3, 200)
+        groups.append(([useful @ useful.T, useless @ useless.T], values))
+    np.testing.assert_allclose(fit_variances(groups), [0.25, 0, 0.09], rtol=0.15, atol=0.005)
+
+
+@pytest.mark.parametrize("count", [20, 1500])
+def test_the_tuned_rater_learns_from_few_or_many_ratings(count):
+    rate, unseen = train_tuned({"text": labels("text", count=count)}), labels("text", seed=1)
+    assert np.corrcoef(rate("text", unseen), unseen.ratings)[0, 1] > 0.85
 
 
 def test_no_rater_sees_the_ratings_of_the_topic_that_it_rates():
@@ -95,6 +112,23 @@ def test_lda_separates_themes_and_gives_up_on_no_text():
     topics, _ = find_topics(table, 3, seed=0)
     assert {frozenset(terms.split()[:6]) for terms in topics["terms"]} == {frozenset(theme.split()) for theme in themes}
     assert find_topics(table.assign(text="#tag"), 3, seed=0)[0].empty
+
+
+def test_a_forum_with_no_hashtags_has_topics_but_nothing_to_train_on(project):
+    comments = project.data / "comments.json"
+    comments.write_text(re.sub(r"#\w+", "", comments.read_text()))
+    del project.dataset["tags"]
+    project.run("topics")
+    topics = project.read("topics/topics.csv")
+    assert len(topics) == 3 and topics["label"].notna().all() and topics["covered_by"].isna().all()
+    assert "two targets are needed" in project.run("audit", check=False).error
+
+
+def test_a_title_above_ratings_that_have_no_header(write, tmp_path):
+    write("topics.csv", "topic_id,term0\n0,lobe\n")
+    write("text.txt", "Ratings, as of May\t\t\n\n0\tradio lobe\t2.5\n0\tjet\t1\n")
+    ratings = read_ratings(TopicRatings(root=str(tmp_path), topics="topics.csv", text="text.txt"))
+    assert ratings[["label", "rating"]].to_numpy().tolist() == [["radio lobe", 2.5], ["jet", 1]]
 
 
 def test_careless_raters_are_dropped_and_the_rest_averaged(tmp_path):

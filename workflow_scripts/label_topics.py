@@ -13,7 +13,7 @@ from talktag.topics.paper_data import read_ratings
 from talktag.topics.sheets import picture_page, rating_sheet, read_sheets
 
 with running() as job:
-    settings, root, kinds = (Topics(**job.settings["topics"]), Path(job.settings["root"]), dict(job.settings["kinds"]))
+    settings, root, kinds = Topics(**job.settings["topics"]), Path(job.settings["root"]), dict(job.settings["kinds"])
     targets = read_json(job.input.targets)
     subjects = attach_targets(job.table("subjects").query("comments > 0"), job.table("subject_tags"), list(targets))
     topics, weights = job.table("topics"), job.table("weights")
@@ -21,7 +21,7 @@ with running() as job:
     pictures = subjects.set_index("subject_id")[f"path:{image}"].dropna() if image else pd.Series(dtype="str")
     sheets = read_sheets([root / name for name in settings.ratings], settings.encoding, pictures)
     paper = read_ratings(TopicRatings(**job.settings["topic_ratings"])) if job.settings["topic_ratings"] else None
-    describer = Describer.from_files(job.input.text_encoders, job.input.get("image_encoder"), job.hardware(), job.cache)
+    describer = Describer.from_files(dict(job.input.items()), job.hardware(), job.cache)
     if settings.titles:
         pool = read_titles(root / settings.titles, settings.encoding)
     else:

@@ -6,6 +6,6 @@ from talktag.topics.rated import save_features
 
 with running() as job:
     ratings = read_ratings(TopicRatings(**job.settings["topic_ratings"]))
-    describer = Describer.from_files(job.input.text_encoders, job.input.get("image_encoder"), job.hardware(), job.cache)
+    describer = Describer.from_files(dict(job.input.items()), job.hardware(), job.cache)
     job.write.table(ratings, job.output.ratings)
     save_features(describer.describe(ratings), job.output.features)

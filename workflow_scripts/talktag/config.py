@@ -265,6 +265,7 @@ class TopicEncoders(Section):
         "sentence-transformers/all-mpnet-base-v2",
     ]
     image: str = "timm/vgg16.tv_in1k"
+    language: str | None = "google/flan-t5-base"
 
 
 class Config(Section):

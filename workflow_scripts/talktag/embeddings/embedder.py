@@ -16,6 +16,7 @@ from tqdm import tqdm
 from talktag.embeddings.checkpoints import Checkpoint
 from talktag.embeddings.hardware import Hardware
 from talktag.embeddings.image_encoder import ImageEncoder
+from talktag.embeddings.likelihood import Likelihood
 from talktag.embeddings.store import Store
 from talktag.embeddings.text_encoder import TextEncoder
 from talktag.errors import InputError
@@ -24,6 +25,7 @@ from talktag.images.views import View
 # The code that decides a vector is part of its key.
 SHARED_CODE = ("embeddings/acceleration.py", "embeddings/backbones.py")
 TEXT_CODE = ("embeddings/text_encoder.py", *SHARED_CODE)
+LIKELIHOOD_CODE = ("embeddings/likelihood.py", *SHARED_CODE)
 IMAGE_CODE = ("embeddings/image_encoder.py", "images/pixels.py", "images/views.py", *SHARED_CODE)
 
 log = logging.getLogger(__name__)
@@ -43,7 +45,8 @@ class Embedder:
 
     def _namespace(self) -> str:
         library = Path(__file__).parents[1]
-        sources = ((library / name).read_bytes() for name in (IMAGE_CODE if self.view else TEXT_CODE))
+        code = IMAGE_CODE if self.view else LIKELIHOOD_CODE if self.pooling == "likelihood" else TEXT_CODE
+        sources = ((library / name).read_bytes() for name in code)
         identity = {
             "weights": [self.checkpoint.digest, self.checkpoint.torchvision_model],
             "precision": str(self.hardware.dtype),
@@ -57,6 +60,8 @@ class Embedder:
         log.info("Loading %s on %s in %s", self.checkpoint.name, self.hardware.device, self.hardware.dtype)
         if self.view:
             return ImageEncoder(self.checkpoint.verified(), self.hardware, self.view, self.pooling)
+        if self.pooling == "likelihood":
+            return Likelihood(self.checkpoint.verified(), self.hardware)
         return TextEncoder(self.checkpoint.verified(), self.hardware, self.pooling)
 
     def __call__(self, items: Sequence[str], digests: Sequence[str] | None = None) -> np.ndarray:

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from talktag.errors import InputError
+from talktag.topics.baseline import train_baseline
 from talktag.topics.networks import train_network
 from talktag.topics.rated import Labels
-from talktag.topics.raters import train_baseline, train_tuned
+from talktag.topics.tuned import train_tuned
 
 log = logging.getLogger(__name__)
 

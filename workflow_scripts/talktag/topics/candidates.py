@@ -11,7 +11,8 @@ from talktag.errors import InputError
 from talktag.files.streams import decoded, open_bytes
 from talktag.images.manifest import inspect_images
 from talktag.text import prepare_texts
-from talktag.topics.features import Describer, unit
+from talktag.topics.clues import unit
+from talktag.topics.features import Describer
 from talktag.topics.lda import CHATTER
 from talktag.topics.rated import label_table
 from talktag.topics.sheets import CONTROLS

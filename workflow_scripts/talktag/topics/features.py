@@ -1,7 +1,6 @@
 """Vectors and features for candidate labels. Nothing here looks at a rating."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,37 +13,32 @@ from talktag.embeddings.embedder import Embedder
 from talktag.embeddings.hardware import Hardware
 from talktag.files.outputs import read_json
 from talktag.images.manifest import inspect_images, require_most
+from talktag.topics.clues import Encoder, from_language, from_meaning, from_rivals, from_spelling, trigram_cosine, unit
 from talktag.topics.rated import KINDS, Labels
 
 # The paper's word2vec and doc2vec vectors are this wide.
 WIDTH = 300
 
 
-def unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-9)
-
-
-def trigram_cosine(label: str, terms: str) -> float:
-    first, second = (
-        Counter(word[i : i + 3] for word in text.lower().split() for i in range(len(word) - 2))
-        for text in (label, terms)
-    )
-    norms = np.linalg.norm([*first.values()]) * np.linalg.norm([*second.values()])
-    return float(sum(count * second[trigram] for trigram, count in first.items()) / norms) if norms else 0.0
-
-
 @dataclass(frozen=True)
 class Describer:
-    text_encoders: Sequence[Callable[[list[str]], np.ndarray]]
+    text_encoders: Sequence[Encoder]
     image_encoder: Callable[[list[str], list[str]], np.ndarray] | None
+    language_model: Encoder | None
 
     @classmethod
-    def from_files(cls, texts: Sequence[str], image: str | None, hardware: Hardware, cache: Path) -> "Describer":
-        def embedder(path: str, spec: dict[str, Any]) -> Embedder:
+    def from_files(cls, files: Mapping[str, Any], hardware: Hardware, cache: Path) -> "Describer":
+        """`files` has the records of the `text_encoders`, and perhaps of an `image_encoder` and a `language_model`."""
+
+        def embedder(path: str, **spec: Any) -> Embedder:
             return Embedder(Checkpoint(**read_json(path)), spec, hardware, cache)
 
-        pictures = embedder(image, {"pooling": "logits", "view": {"background": "white"}}) if image else None
-        return cls([embedder(path, {"pooling": "mean"}) for path in texts], pictures)
+        image, language = files.get("image_encoder"), files.get("language_model")
+        return cls(
+            [embedder(path, pooling="mean") for path in files["text_encoders"]],
+            embedder(image, pooling="logits", view={"background": "white"}) if image else None,
+            embedder(language, pooling="likelihood") if language else None,
+        )
 
     def describe(self, table: pd.DataFrame) -> dict[str, Labels]:
         """Each kind's labels, without the pictures that cannot be read."""
@@ -77,9 +71,11 @@ class Describer:
         trigrams = [trigram_cosine(*pair) for pair in zip(labels, terms, strict=True)]
         pagerank = np.log(rows["pagerank"].astype(float) + 1e-12)
         features = np.column_stack([trigrams, pagerank.fillna(pagerank.min()).fillna(0), overlap, length])
-        clues = [*features.T, overlap / length, np.log1p([len(label) for label in labels])]
+        clues = [*features.T, overlap / length, *from_spelling(labels, terms)]
         for encode in self.text_encoders:
-            clues += _similarities(encode, labels, terms, rows["topic"].to_numpy())
+            clues += from_meaning(encode, labels, terms, rows["topic"].to_numpy())
+        if self.language_model:
+            clues += from_language(self.language_model, labels, terms)
         return (self._narrow(rows["label"].str.lower()), np.zeros((len(rows), 0)), features, np.column_stack(clues))
 
     def _pictures(self, rows: pd.DataFrame) -> tuple[np.ndarray, ...]:
@@ -88,28 +84,5 @@ class Describer:
         require_most(manifest, "topic label")
         vectors = unit(self.image_encoder(manifest["path"].tolist(), manifest["digest"].tolist()))
         captions = self._narrow(rows["caption"]) if (rows["caption"] != "").any() else np.zeros((len(rows), 0))
-        clues = _centrality(np.nan_to_num(vectors), rows["topic"].to_numpy())
+        clues = from_rivals(np.nan_to_num(vectors), rows["topic"].to_numpy())
         return vectors, captions, np.zeros((len(rows), 0)), np.column_stack(clues)
-
-
-def _similarities(encode: Any, labels: list[str], terms: list[str], topics: np.ndarray) -> list[np.ndarray]:
-    """A good label is near the topic as a whole, near all of its terms, and central among the candidates."""
-    vectors = unit(encode(labels))
-    vocabulary = sorted({term for each in terms for term in each.split()})
-    of_term = dict(zip(vocabulary, unit(encode(vocabulary)), strict=True))
-    per_term = []
-    for vector, each in zip(vectors, terms, strict=True):
-        near = np.array([of_term[term] for term in each.split()]) @ vector
-        by_rank = np.average(near, weights=1 / np.arange(1, len(near) + 1))
-        per_term.append((near.mean(), by_rank, near.min(), np.median(near), near.max()))
-    return [(vectors * unit(encode(terms))).sum(axis=1), *np.transpose(per_term), *_centrality(vectors, topics)]
-
-
-def _centrality(vectors: np.ndarray, topics: np.ndarray) -> list[np.ndarray]:
-    typical, nearest = np.zeros(len(vectors)), np.zeros(len(vectors))
-    for topic in np.unique(topics):
-        rows = topics == topic
-        near = vectors[rows] @ vectors[rows].T
-        np.fill_diagonal(near, 0)
-        typical[rows], nearest[rows] = near.sum(axis=1) / max(rows.sum() - 1, 1), near.max(axis=1)
-    return [typical, nearest]

@@ -11,7 +11,7 @@ from talktag.models.examples import indicator_matrix
 from talktag.models.keywords import mentioned
 from talktag.topics.features import Describer
 from talktag.topics.networks import BATCH, train_network
-from talktag.topics.raters import train_tuned
+from talktag.topics.tuned import train_tuned
 
 FEWEST_RATINGS = 10
 # A forum's few hundred ratings need more passes than the paper's thousands.
@@ -52,6 +52,8 @@ def coverage(
     topics: pd.DataFrame, weights: pd.DataFrame, subjects: pd.DataFrame, targets: Mapping[str, list[str]]
 ) -> pd.DataFrame:
     """A tag covers a topic if the label or a leading term names it, or if it is common on the strongest subjects."""
+    if not targets:
+        return topics.assign(covered_by="")
     given = pd.DataFrame(indicator_matrix(subjects["tags"], list(targets)), subjects["subject_id"])
     covered = []
     for topic, terms, label in topics[["topic", "terms", "best_text"]].to_numpy():

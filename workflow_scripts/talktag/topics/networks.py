@@ -1,6 +1,5 @@
 """The paper's rating networks: a branch for each kind of label, and last layers that they may share."""
 
-from collections.abc import Callable
 from itertools import pairwise, zip_longest
 
 import numpy as np
@@ -77,6 +76,3 @@ def train_network(labels: dict[str, Labels], design: str, epochs: int, seed: int
                     optimiser.step()
     torch.set_flush_denormal(False)
     return network
-
-
-Rater = Callable[[str, Labels], np.ndarray]

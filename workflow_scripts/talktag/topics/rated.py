@@ -4,6 +4,7 @@ A table of labels has the COLUMNS. `kind` is text or picture, `terms` are the to
 has a `path`. `rating` is from 0 to 3, or NaN.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from pathlib import Path
 
@@ -43,6 +44,14 @@ class Labels:
 
     def take(self, rows: np.ndarray) -> "Labels":
         return Labels(*(values[rows] for values in vars(self).values()))
+
+
+Rater = Callable[[str, Labels], np.ndarray]
+
+
+def within_topic(values: np.ndarray, topics: np.ndarray) -> np.ndarray:
+    """Each value beside its distance from the topic's mean, since labels compete only within a topic."""
+    return np.hstack([values, values - pd.DataFrame(values).groupby(topics).transform("mean").to_numpy()])
 
 
 def label_table(rows: pd.DataFrame) -> pd.DataFrame:

@@ -34,7 +34,8 @@ class Plan:
     def encoders(self) -> dict[str, str]:
         """Each encoder's name, by the stem of its record."""
         names = [encoder_name(self.config, recipe, role) for recipe, roles in ENCODERS.items() for role in roles]
-        names += [*self.config.topic_encoders.text, self.config.topic_encoders.image]
+        topics = self.config.topic_encoders
+        names += filter(None, [*topics.text, topics.image, topics.language])
         return {Path(encoder_record(name)).stem: name for name in names}
 
     def encoder_file(self, recipe: str, role: str) -> str:
