@@ -1,4 +1,4 @@
-"""From the raw files to the split data set. Its priority brings mistakes to light before heavy work."""
+"""From the raw files to the labelled subjects. Its priority brings mistakes to light before heavy work."""
 
 
 COMMENTS = work("comments.parquet", lambda dataset: dataset.forum)
@@ -9,30 +9,10 @@ def raw_tags(wildcards):
     return work("labels.parquet" if dataset.labels else "hashtags.parquet", lambda d: d.labels or d.forum)(wildcards)
 
 
-def manifests(wildcards, downloaded=True):
-    images = [image.name for image in data(wildcards).images if downloaded or not image.url]
-    return {f"manifest_{name}": f"results/{wildcards.dataset}/work/manifests/{name}.parquet" for name in images}
-
-
-def model_files(folder):
-    return [f"{folder}/model.json", f"{folder}/weights.safetensors"]
-
-
-def given_model_files(wildcards):
-    folder = PLAN.model_folder(wildcards.dataset)
-    trained_here = any(folder.is_relative_to(f"results/{name}") for name in PLAN.trained)
-    files = model_files(folder) if data(wildcards).model else []
-    return files if trained_here else present(files)
-
-
-def given_model(wildcards):
-    folder = PLAN.model_folder(wildcards.dataset)
-    return {"model": folder, "model_files": folder_stamp(folder)} if data(wildcards).model else {"model": None}
-
-
 rule read_forum:
     input:
         sources("forum"),
+        RECORDS,
     output:
         comments=R + "/work/comments.parquet",
         hashtags=R + "/work/hashtags.parquet",
@@ -58,6 +38,7 @@ rule read_forum:
 rule read_labels:
     input:
         sources("labels"),
+        RECORDS,
     output:
         R + "/work/labels.parquet",
     log:
@@ -77,6 +58,7 @@ rule read_labels:
 rule read_catalogue:
     input:
         sources("catalogue"),
+        RECORDS,
     output:
         R + "/work/catalogue.parquet",
     log:
@@ -127,6 +109,7 @@ rule clean_tags:
         tags=raw_tags,
         corrections=sources("corrections"),
         model=given_model_files,
+        records=RECORDS,
     output:
         audit=report(R + "/audit/tags.csv", category="{dataset}", subcategory="Audit"),
         near_misses=R + "/audit/near_misses.csv",
@@ -199,54 +182,3 @@ rule describe_forum:
         settings("describe_forum", lambda w: {"has_catalogue": bool(data(w).catalogue)}),
     script:
         "../workflow_scripts/describe_forum.py"
-
-
-rule audit_split:
-    """The split as far as it can be known without downloading an image."""
-    input:
-        unpack(lambda w: manifests(w, downloaded=False)),
-        forum_subjects=work("forum_subjects.parquet"),
-        targets=work("targets.json"),
-    output:
-        funnel=report(R + "/audit/funnel.csv", category="{dataset}", subcategory="Audit"),
-        pins=R + "/audit/pins.yaml",
-        problems=R + "/audit/image_problems.csv",
-    log:
-        "logs/{dataset}/audit_split.log",
-    priority: 10
-    localrule: True
-    conda:
-        TABLES_ENV
-    resources:
-        **needs(2, 10),
-    params:
-        settings("split_subjects", lambda w: {"split": data(w).split}),
-    script:
-        "../workflow_scripts/split_subjects.py"
-
-
-rule split_subjects:
-    input:
-        unpack(manifests),
-        forum_subjects=work("forum_subjects.parquet"),
-        targets=work("targets.json"),
-    output:
-        dataset=R + "/dataset.parquet",
-        funnel=R + "/split/funnel.csv",
-        pins=R + "/split/pins.yaml",
-        problems=R + "/split/image_problems.csv",
-        funnel_parquet=R + "/work/funnel.parquet",
-    log:
-        "logs/{dataset}/split_subjects.log",
-    wildcard_constraints:
-        dataset=OWN_DATASETS,
-    priority: 10
-    localrule: True
-    conda:
-        TABLES_ENV
-    resources:
-        **needs(2, 10),
-    params:
-        settings("split_subjects", lambda w: {"split": data(w).split}),
-    script:
-        "../workflow_scripts/split_subjects.py"

@@ -7,6 +7,7 @@ import yaml
 from snakemake.utils import update_config
 
 from talktag.errors import InputError
+from talktag.models.description import DESCRIPTION, WEIGHTS
 from talktag.workflow.fingerprints import code_digest, folder_stamp, stamp
 from talktag.workflow.locks import lock_results
 from talktag.workflow.plan import ARCHIVE, Plan
@@ -28,6 +29,13 @@ R = "results/{dataset}"
 TABLES_ENV, MODELS_ENV = (str(HOME / "envs" / name) for name in ("tables.yaml", "models.yaml"))
 TYPESET, PICTURES = (".csv", ".md", ".tex"), (".png", ".pdf")
 OWN_DATASETS = "|".join(map(re.escape, PLAN.datasets))
+
+# Snakemake cannot see a changed setting once its records are deleted. This file goes with them, and as an input of
+# each rule that starts a chain, it then reruns everything.
+RECORDS = ".snakemake/talktag-records"
+if not Path(RECORDS).exists():
+    Path(RECORDS).parent.mkdir(exist_ok=True)
+    Path(RECORDS).touch()
 
 
 wildcard_constraints:
@@ -97,3 +105,19 @@ def needs(memory_gb, minutes, gpu=False):
         "runtime": lambda wildcards, attempt: minutes * 2 ** (attempt - 1),
         **({"gpu": 1} if gpu and CONFIG.device != "cpu" else {}),
     }
+
+
+def model_files(folder):
+    return [f"{folder}/{name}" for name in (DESCRIPTION, WEIGHTS)]
+
+
+def given_model_files(wildcards):
+    folder = PLAN.model_folder(wildcards.dataset)
+    trained_here = any(folder.is_relative_to(f"results/{name}") for name in PLAN.trained)
+    files = model_files(folder) if data(wildcards).model else []
+    return files if trained_here else present(files)
+
+
+def given_model(wildcards):
+    folder = PLAN.model_folder(wildcards.dataset)
+    return {"model": folder, "model_files": folder_stamp(folder)} if data(wildcards).model else {"model": None}

@@ -4,6 +4,8 @@ from talktag.demo import settings as demo
 
 
 rule simulate_demo:
+    input:
+        RECORDS,
     output:
         expand("{root}/{name}", root=demo.ROOT, name=[demo.COMMENTS, demo.CATALOGUE, demo.CORRECTIONS]),
         directory(f"{demo.ROOT}/images"),

@@ -27,6 +27,8 @@ def shards_of(pattern):
 
 rule fetch_encoder:
     """Local, because compute nodes are often offline."""
+    input:
+        RECORDS,
     output:
         "results/encoders/{encoder}.json",
     log:

@@ -103,6 +103,7 @@ rule check_model:
     """Also fetches the model's encoders, as compute nodes may be offline."""
     input:
         given_model_files,
+        RECORDS,
     output:
         R + "/work/model_checked.json",
     log:

@@ -12,6 +12,8 @@ def archive_settings(wildcards):
 
 rule import_archive:
     """Local, because it downloads."""
+    input:
+        RECORDS,
     output:
         dataset=ARCHIVED + "/dataset.parquet",
         targets=ARCHIVED + "/work/targets.json",

@@ -3,8 +3,11 @@ import resource
 import signal
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+
+from projects import assert_same
 
 EMBEDDINGS = "results/sky/embeddings/paper/radio.parquet"
 # Loaded by every Python process of the run: it makes an embedding job save at once and then hang.
@@ -17,6 +20,37 @@ if "embed_shard" in sys.argv[0]:
     store.ROWS_PER_FILE = 30
     store.Store._write = lambda *arguments: (write(*arguments), time.sleep(600))
 """
+# Each script meets a full disk once. Another time, its first file is cut in half and the whole run is killed.
+SABOTAGE = """
+import errno, os, pathlib, signal, sys
+replace = os.replace
+
+def first_time(fault):
+    script = sys.argv[0].split(".")[-2]
+    try:
+        pathlib.Path(__file__).with_name(f"{script}.{fault}").touch(exist_ok=False)
+    except FileExistsError:
+        return False
+    return True
+
+def sabotaged(source, target, **options):
+    ours = str(source).endswith(".partial")
+    if ours and first_time("full"):
+        raise OSError(errno.ENOSPC, "No space left on device")
+    replace(source, target, **options)
+    if ours and first_time("killed"):
+        os.truncate(target, os.path.getsize(target) // 2)
+        os.killpg(0, signal.SIGKILL)
+
+os.replace = sabotaged
+"""
+
+
+def loading(code, folder):
+    """An environment in which every Python process starts by running `code`."""
+    folder.mkdir()
+    (folder / "sitecustomize.py").write_text(code)
+    return os.environ | {"PYTHONPATH": str(folder)}
 
 
 def vectors(project):
@@ -24,9 +58,7 @@ def vectors(project):
 
 
 def test_a_killed_embedding_job_resumes(project, tmp_path):
-    (tmp_path / "stall").mkdir()
-    (tmp_path / "stall/sitecustomize.py").write_text(STALL)
-    environment = os.environ | {"PYTHONPATH": str(tmp_path / "stall")}
+    environment = loading(STALL, tmp_path / "stall")
     run = subprocess.Popen(project.command(EMBEDDINGS), cwd=project.folder, env=environment, start_new_session=True)
     try:
         deadline = time.monotonic() + 300
@@ -56,3 +88,21 @@ def test_a_full_disk_leaves_no_half_written_file(project, tmp_path):
     assert not list(project.results.glob("audit/figure*")) and not list(project.results.rglob("*.partial"))
     project.run("audit")
     assert (project.results / "audit/figure_2.png").read_bytes().endswith(b"IEND\xaeB`\x82")
+
+
+def test_a_kill_and_a_full_disk_in_every_stage_end_as_a_clean_run(project, tmp_path):
+    project.config["recipes"] = ["tuned"]
+    targets, faults = ("all", "predict"), tmp_path / "faults"
+    environment, clean = loading(SABOTAGE, faults), project.fresh_copy(tmp_path / "clean")
+    with ThreadPoolExecutor() as pool:
+        clean_run, met = pool.submit(clean.run, *targets, cores=1), []
+        options = {"cores": 1, "check": False, "env": environment, "start_new_session": True}
+        while (run := project.run(*targets, "--keep-going", **options)).failed:
+            assert "Traceback" not in run.output and sorted(faults.iterdir()) != met, run.output
+            met = sorted(faults.iterdir())
+    scripts = set(clean_run.result().jobs) - {*targets, "audit_split"}
+    assert {path.stem for path in faults.glob("*.full")} == {path.stem for path in faults.glob("*.killed")} == scripts
+    assert_same(project.tables(), clean.tables())
+    for path in clean.results.rglob("*.png"):
+        assert path.read_bytes() == (project.results / path.relative_to(clean.results)).read_bytes()
+    assert (project.results / "report.html").read_text().endswith("</html>")

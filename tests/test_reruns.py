@@ -5,11 +5,9 @@ import shutil
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
-import pandas as pd
 import pytest
 
-from projects import CHECKOUT, Project, picture
+from projects import CHECKOUT, Project, assert_same, picture
 
 TARGET = "results/sky/tables/summary.csv"
 LEARNING = {"fit_member": 4, "fuse_model": 4, "evaluate": 1}
@@ -62,21 +60,6 @@ CASES = {
 }
 
 
-def outputs(project):
-    patterns = ("dataset.parquet", "text/*", "embeddings/*/*", "scores/*/*", "tables/*")
-    names = sorted(str(path.relative_to(project.results)) for each in patterns for path in project.results.glob(each))
-    return {name: project.read(name) for name in names}
-
-
-def assert_same(found, expected):
-    assert found.keys() == expected.keys()
-    for name, table in found.items():
-        if "embedding" in table:
-            np.testing.assert_allclose(np.stack(table["embedding"]), np.stack(expected[name]["embedding"]), atol=1e-5)
-        else:
-            pd.testing.assert_frame_equal(table, expected[name], atol=1e-4, obj=name)
-
-
 @pytest.fixture(scope="module")
 def project(tmp_path_factory, encoders):
     folder = tmp_path_factory.mktemp("reruns")
@@ -94,7 +77,7 @@ def project(tmp_path_factory, encoders):
 @pytest.mark.parametrize("name", CASES)
 def test_rerun(project, name, tmp_path):
     change, jobs, newly_encoded = CASES[name]
-    encoded, before = project.encoded(), outputs(project)
+    encoded, before = project.encoded(), project.tables()
     change(project)
     with ThreadPoolExecutor() as pool:
         clean = project.fresh_copy(tmp_path)
@@ -104,6 +87,17 @@ def test_rerun(project, name, tmp_path):
     assert not project.run(TARGET).jobs
     if clean_run:
         clean_run.result()
-        assert_same(outputs(project), outputs(clean))
+        assert_same(project.tables(), clean.tables())
         with pytest.raises(AssertionError):
-            assert_same(outputs(project), before)
+            assert_same(project.tables(), before)
+
+
+def test_a_changed_setting_is_noticed_after_snakemakes_records_are_deleted(tmp_path, encoders):
+    project = Project.create(tmp_path, encoders)
+    project.run("results/sky/audit/funnel.csv")
+    before = project.read("audit/funnel.csv").set_index("step")["subjects"]
+    shutil.rmtree(tmp_path / ".snakemake")
+    project.dataset["split"]["test"] = 0.4
+    project.run("results/sky/audit/funnel.csv")
+    assert (before["test"], project.read("audit/funnel.csv").set_index("step")["subjects"]["test"]) == (18, 35)
+    assert not project.run("results/sky/audit/funnel.csv").jobs

@@ -2,10 +2,8 @@ from snakemake_job import running
 from talktag.catalogue.crossmatch import crossmatch
 
 with running() as job:
-    comments, tags = (
-        job.table("comments", ["key", "subject_id", "created_at"]),
-        job.table("tags", ["key", "subject_id"]),
-    )
+    comments = job.table("comments", ["key", "subject_id", "created_at"])
+    tags = job.table("tags", ["key", "subject_id"])
     subjects = crossmatch(comments, tags, job.table("catalogue"))
     job.write.table(subjects, job.output.subjects)
     job.write.table(subjects[["subject_id", "status"]], job.output.statuses)

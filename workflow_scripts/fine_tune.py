@@ -6,7 +6,7 @@ from talktag.models.loading import load_training_data
 from talktag.models.member import save_scored
 
 with running() as job:
-    data, fold, hardware = (load_training_data(dict(job.input.items())), int(job.wildcards.fold), job.hardware())
+    data, fold, hardware = load_training_data(dict(job.input.items())), int(job.wildcards.fold), job.hardware()
     checkpoint = Checkpoint(**read_json(job.input.encoder))
     member = fine_tune(data.examples, job.settings["inputs"], job.settings["settings"], fold, checkpoint, hardware)
     save_scored(

@@ -4,7 +4,7 @@ from talktag.evaluation.typesetting import write_typeset
 from talktag.files.outputs import read_json
 
 with running() as job:
-    per_tag, counts = (job.table("per_tag"), rarest_first(job.table("dataset"), list(read_json(job.input.targets))))
+    per_tag, counts = job.table("per_tag"), rarest_first(job.table("dataset"), list(read_json(job.input.targets)))
     write_typeset(job.write, *table_4(per_tag, counts.index), job.output.table_4)
     write_typeset(job.write, *table_d1(job.table("summary")), job.output.table_d1)
     write_typeset(job.write, *table_d2(per_tag), job.output.table_d2)

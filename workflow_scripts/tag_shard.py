@@ -7,9 +7,6 @@ from talktag.prediction.subjects import stream
 from talktag.tagger import Tagger
 
 with running() as job:
-    tagger, kinds = (
-        Tagger(load_models(Path(job.settings["folder"])), job.hardware(), job.cache),
-        job.settings["kinds"],
-    )
+    tagger = Tagger(load_models(Path(job.settings["folder"])), job.hardware(), job.cache)
     blocks = stream([job.input.catalogue], int(job.wildcards.shard), int(job.wildcards.shards))
-    job.write.blocks((tag_block(rows, tagger, kinds) for rows in blocks), job.output[0], TYPES)
+    job.write.blocks((tag_block(rows, tagger, job.settings["kinds"]) for rows in blocks), job.output[0], TYPES)

@@ -16,7 +16,7 @@ from talktag.files.ids import keys_of
 from talktag.files.tables import column_names, read_table
 from talktag.forum.comments import ForumTables, read_forum
 from talktag.tags.names import normalise
-from talktag.tags.targets import clean_tags
+from talktag.tags.targets import clean_tags, require_two
 
 SUGGESTED, ALSO_LISTED = 11, 30
 FEWEST_SUBJECTS = 10
@@ -103,6 +103,7 @@ def _catalogue_lines(path: Path, forum: ForumTables) -> list[str]:
 
 def _target_lines(forum: ForumTables) -> list[str]:
     cleaned = clean_tags(forum.hashtags, [], SUGGESTED + ALSO_LISTED, {})
+    require_two([target.name for target in cleaned.targets])
     counts = cleaned.subject_tags["cleaned"].value_counts()
     lines = []
     for rank, target in enumerate(cleaned.targets):

@@ -48,7 +48,7 @@ def _average_precision(truth: np.ndarray, scores: np.ndarray, weights: np.ndarra
     order = np.argsort(-scores, kind="stable")
     ends_of_ties = np.flatnonzero(np.append(np.diff(scores[order]) != 0, True))
     ranked = weights[:, order]
-    seen, hits = (ranked.cumsum(axis=1)[:, ends_of_ties], (ranked * truth[order]).cumsum(axis=1)[:, ends_of_ties])
+    seen, hits = ranked.cumsum(axis=1)[:, ends_of_ties], (ranked * truth[order]).cumsum(axis=1)[:, ends_of_ties]
     return _ratio((np.diff(hits, prepend=0) * _ratio(hits, seen, 0)).sum(axis=1), hits[:, -1])
 
 

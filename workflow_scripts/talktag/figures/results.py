@@ -25,7 +25,7 @@ def f1_against_frequency(per_tag: pd.DataFrame, counts: pd.Series) -> Figure:
         for model, (marker, colour, offset) in MARKERS.items():
             rows = per_tag[(per_tag["recipe"] == recipe) & (per_tag["model"] == model)]
             if len(rows):
-                rows, places = (rows.set_index("tag").loc[counts.index], [i + offset for i in range(len(counts))])
+                rows, places = rows.set_index("tag").loc[counts.index], [i + offset for i in range(len(counts))]
                 axes.vlines(places, rows["f1_low"], rows["f1_high"], color=colour, alpha=0.4)
                 axes.plot(places, rows["f1"], marker, color=colour, label=MODEL_TITLES[model])
         axes.set(ylabel="Test F1, with 95% interval", ylim=(-0.03, 1.03))

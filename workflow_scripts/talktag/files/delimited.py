@@ -48,7 +48,10 @@ def header_and_rows(
         splits = {
             each: sum(len(row) == len(implied) for row, _, used in candidates if used == each) for each in DELIMITERS
         }
-        header, index, delimiter = implied, -1, max("\t" + DELIMITERS, key=splits.__getitem__)
+        header, delimiter = implied, max("\t" + DELIMITERS, key=splits.__getitem__)
+        # Lines above the first row that fill a single cell are a title.
+        filled = [sum(bool(cell.strip()) for cell in row) for row, _, used in candidates if used == delimiter]
+        index = next((line for line, cells in enumerate(filled) if cells > 1), 0) - 1
     reader = csv.reader(
         chain(top[index + 1 :], lines),
         delimiter=delimiter,

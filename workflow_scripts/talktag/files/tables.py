@@ -2,7 +2,6 @@
 
 import io
 import re
-import warnings
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from pathlib import Path
@@ -11,14 +10,9 @@ from typing import IO, Any
 import pandas as pd
 
 from talktag.errors import InputError, sample
-from talktag.files import delimited, documents
+from talktag.files import delimited, documents, typed
 from talktag.files.streams import decoded, open_bytes
 
-ASTROPY_FORMATS = {
-    **dict.fromkeys((".fits", ".fit", ".fts"), "fits"),
-    **dict.fromkeys((".vot", ".votable", ".xml"), "votable"),
-    ".ecsv": "ascii.ecsv",
-}
 SPREADSHEETS = (".xlsx", ".xls", ".ods", ".numbers")
 ROWS_PER_BLOCK = 50_000
 
@@ -65,7 +59,7 @@ def read_table(
         if suffix in documents.SUFFIXES:
             header, rows = _document_rows(reshape(documents.documents(stream, suffix, path, encoding)), path)
             return _collect(rows, _locate(path, header, columns, optional), path)
-        if suffix in (".parquet", ".pq", *ASTROPY_FORMATS):
+        if suffix in typed.SUFFIXES:
             return _read_typed(stream, suffix, path, columns, optional)
         with decoded(stream, path, encoding) as text:
 
@@ -148,34 +142,10 @@ def _read_typed(
     stream: IO[bytes], suffix: str, path: Path, columns: Columns, optional: Collection[str]
 ) -> pd.DataFrame:
     try:
-        header, values_of = _open_typed(io.BytesIO(stream.read()), suffix)
+        header, values_of = typed.header_and_columns(io.BytesIO(stream.read()), suffix)
         sources = _locate(path, header, columns, optional)
-        cells = {name: _cells(map(_exact, values_of(header[i])), keys) for name, (i, keys) in sources.items()}
+        cells = {name: _cells(map(typed.exact, values_of(header[i])), keys) for name, (i, keys) in sources.items()}
     except (OSError, ValueError, TypeError) as error:
         raise InputError(f"{path}: cannot be read as a {suffix} table ({error}).") from error
     table = pd.DataFrame(cells)
     return table.set_axis(range(1, len(table) + 1))
-
-
-def _open_typed(stream: IO[bytes], suffix: str) -> tuple[list[str], Callable[[str], list[Any]]]:
-    if suffix not in ASTROPY_FORMATS:
-        import pyarrow.parquet
-
-        parquet = pyarrow.parquet.ParquetFile(stream)
-        return parquet.schema_arrow.names, lambda name: parquet.read([name])[0].to_pylist()
-    from astropy.table import Table
-
-    with warnings.catch_warnings(action="ignore"):  # about units and standards, which we do not use
-        options = {"use_names_over_ids": True} if ASTROPY_FORMATS[suffix] == "votable" else {}
-        source = stream.read().decode("utf-8-sig").splitlines() if suffix == ".ecsv" else stream
-        table = Table.read(source, format=ASTROPY_FORMATS[suffix], **options)
-    return table.colnames, lambda name: table[name].tolist()
-
-
-def _exact(value: Any) -> Any:
-    if isinstance(value, bytes):
-        return value.decode()
-    if isinstance(value, float):
-        # Past 2**53 a float has lost digits. Spelt as a spreadsheet would, it is refused as an id.
-        return None if value != value else f"{value:.15E}" if abs(value) >= 2**53 else value
-    return value

@@ -35,12 +35,12 @@ class ModelSet:
 
 def save_models(trained: ModelSet, folder: Path) -> None:
     arrays: dict[str, np.ndarray] = {}
-    written: dict[int, str] = {}
+    written: dict[str, str] = {}
 
     def describe(member: Member) -> dict[str, Any]:
         # Models often share a member, and a fine-tuned one is large.
         content = hashlib.sha256(b"".join(np.asarray(a, order="C").tobytes() for a in member.arrays.values()))
-        prefix = written.setdefault(int(content.hexdigest(), 16), f"member{len(written)}:")
+        prefix = written.setdefault(content.hexdigest(), f"member{len(written)}:")
         arrays.update({prefix + name: array for name, array in member.arrays.items()})
         return member.description() | {"arrays": prefix}
 

@@ -31,10 +31,8 @@ class TrainingData:
 def load_training_data(files: Mapping[str, Path | str]) -> TrainingData:
     """`files` has `dataset` and `targets`, and any of `texts`, `vectors_<input>` and `manifest_<image>`."""
     dataset = pd.read_parquet(files["dataset"])
-    known, test = (
-        dataset[dataset["split"] != "test"],
-        dataset.loc[dataset["split"] == "test", ["subject_id", "split"]],
-    )
+    known = dataset[dataset["split"] != "test"]
+    test = dataset.loc[dataset["split"] == "test", ["subject_id", "split"]]
     spellings = read_json(files["targets"])
     examples = Examples(
         _inputs(known["subject_id"], files),

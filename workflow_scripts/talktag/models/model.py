@@ -85,11 +85,8 @@ def assemble(
             weights = examples.labels @ ratios
         thresholds = fusion.f1_thresholds(combined.probabilities(evidence[:, :known]), examples.labels, weights)
         useful = combined.weights.sum(axis=(0, 2)) > 0
-        members, evidence, combined = (
-            [members[i] for i in np.flatnonzero(useful)],
-            evidence[useful],
-            combined.of(useful),
-        )
+        members = [members[i] for i in np.flatnonzero(useful)]
+        evidence, combined = evidence[useful], combined.of(useful)
     probabilities = combined.probabilities(evidence)
     labels, scores = examples.labels[examples.validation], probabilities[:known][examples.validation]
     precisions = [average_precision_score(y, p) for y, p in zip(labels.T, scores.T, strict=True) if y.any()]

@@ -43,8 +43,7 @@ def build_tagger(
         held_out.append(table)
     forum_share = len(data.subjects) / (len(data.subjects) + untagged.loc[untagged["discussed"], "weight"].sum())
     rates = [rate * forum_share for rate in chosen.rates]
-    ids = pd.concat([data.subjects["subject_id"], untagged["subject_id"]], ignore_index=True)
-    held_out.append(pd.DataFrame({"subject_id": ids} | as_columns(untaggable(len(ids), rates))))
+    held_out.append(_table(data, untagged, untaggable(len(data.subjects) + len(untagged), rates)))
     # Each subject keeps the score of the best model that accepts it, as in tagging.
     return replace(chosen, models=models, rates=rates), pd.concat(held_out).drop_duplicates("subject_id")
 
@@ -76,7 +75,10 @@ def _for_catalogue(
         thresholds = background.sparing_thresholds(model.thresholds, scores[not_test], labels, weights)
         model = replace(model, gate=gate, thresholds=thresholds)
 
+    names = np.tile(np.array([model.recipe, model.name], object), (len(scores), 1))
+    return model, _table(data, untagged, Tagged(scores, scores >= model.thresholds, names))[accepted]
+
+
+def _table(data: TrainingData, untagged: pd.DataFrame, tagged: Tagged) -> pd.DataFrame:
     ids = pd.concat([data.subjects["subject_id"], untagged["subject_id"]], ignore_index=True)
-    names = np.tile(np.array([model.recipe, model.name], object), (len(ids), 1))
-    columns = as_columns(Tagged(scores, scores >= model.thresholds, names))
-    return model, pd.DataFrame({"subject_id": ids} | columns)[accepted]
+    return pd.DataFrame({"subject_id": ids} | as_columns(tagged))

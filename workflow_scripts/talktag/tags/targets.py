@@ -32,11 +32,6 @@ def clean_tags(
     frequent = subject_tags["cleaned"].value_counts().sort_index().sort_values(ascending=False, kind="stable")
 
     chosen = list(targets) or [Target(name=tag) for tag in frequent.index if tag not in RESERVED_NAMES][:top]
-    if len(chosen) < 2:
-        raise InputError(
-            f"tags: two targets are needed, and the only tags are: {sample(frequent.index) or 'none'}. "
-            "If the comments have no hashtags, give a `labels` table."
-        )
     target_of = _target_of(chosen, corrections)
     used = {target_of[tag] for tag in frequent.index if tag in target_of}
     for target in chosen:
@@ -55,6 +50,14 @@ def clean_tags(
     audit = audit.sort_values("subjects", ascending=False, kind="stable")
     columns = ["raw", "cleaned", "target", "reason", "subjects"]
     return CleanedTags(audit[columns], spellings.near_misses, with_target(subject_tags), chosen)
+
+
+def require_two(targets: Sequence[str]) -> None:
+    if len(targets) < 2:
+        raise InputError(
+            f"tags: two targets are needed, and the only tags are: {sample(targets) or 'none'}. "
+            "If the comments have no hashtags, give a `labels` table; `topics` runs without one."
+        )
 
 
 def targets_of_model(spellings: Mapping[str, list[str]], configured: Sequence[Target]) -> list[Target]:
