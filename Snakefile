@@ -35,4 +35,4 @@ rule all:
         AUDIT,
         TABLES,
         REPORTS,
-        each(PREDICTIONS, [name for name in PLAN.datasets if name not in PLAN.trained]),
+        [prediction_files(dataset) for dataset in PLAN.datasets if dataset not in PLAN.trained],

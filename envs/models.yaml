@@ -11,6 +11,7 @@ dependencies:
   - pydantic >=2.11
   - pymongo >=4.9
   - pytorch >=2.13
+  - rapidfuzz >=3.9
   - safetensors >=0.5
   - scikit-learn >=1.6
   - spacy >=3.8

@@ -11,6 +11,7 @@ from talktag.models.description import DESCRIPTION, WEIGHTS
 from talktag.workflow.fingerprints import code_digest, folder_stamp, stamp
 from talktag.workflow.locks import lock_results
 from talktag.workflow.plan import ARCHIVE, Plan
+from talktag.workflow.repeated_keys import require_distinct_keys
 
 
 def or_exit(action, *arguments):
@@ -20,6 +21,7 @@ def or_exit(action, *arguments):
         sys.exit(f"talktag: error: {error}")
 
 
+or_exit(require_distinct_keys, map(Path, workflow.overwrite_configfiles))
 defaults = yaml.safe_load((HOME / "config.yaml").read_bytes())
 update_config(defaults, config)
 config.update(defaults)

@@ -6,6 +6,11 @@ def manifests(wildcards, downloaded=True):
     return {f"manifest_{name}": f"results/{wildcards.dataset}/work/manifests/{name}.parquet" for name in images}
 
 
+def split_settings(wildcards):
+    tags = data(wildcards).tags.model_dump(include={"corrections", "encoding"}, exclude_defaults=True)
+    return {"split": data(wildcards).split, "tags": tags}
+
+
 rule audit_split:
     """The split as far as it can be known without downloading an image."""
     input:
@@ -25,7 +30,7 @@ rule audit_split:
     resources:
         **needs(2, 10),
     params:
-        settings("split_subjects", lambda w: {"split": data(w).split}),
+        settings("split_subjects", split_settings),
     script:
         "../workflow_scripts/split_subjects.py"
 
@@ -52,6 +57,6 @@ rule split_subjects:
     resources:
         **needs(2, 10),
     params:
-        settings("split_subjects", lambda w: {"split": data(w).split}),
+        settings("split_subjects", split_settings),
     script:
         "../workflow_scripts/split_subjects.py"

@@ -7,6 +7,7 @@ def each(patterns, datasets):
 
 def table_files(dataset):
     tables = expand("tables/table_{number}{suffix}", number=["4", "d1", "d2"], suffix=TYPESET)
+    tables += expand("tables/{name}.csv", name=["summary", "per_tag", "comparisons"])
     numbers = ["6", "b2", *(["b1"] if PLAN.images(dataset) else [])]
     return each(tables + expand("figures/figure_{number}{suffix}", number=numbers, suffix=PICTURES), [dataset])
 
@@ -15,15 +16,24 @@ def embedding_files(dataset, recipes):
     return [f"results/{dataset}/embeddings/{r}/{name}.parquet" for r in recipes for name in PLAN.recipe(dataset, r).inputs]
 
 
+def prediction_files(dataset):
+    names = ["tags.parquet", "missing_tags.csv", "rates.csv", "subject_lists", "image_problems.csv"]
+    names += ["catalogue.parquet", "catalogue.fits", "catalogue.vot"]
+    names += ["similar.csv"] if PLAN.datasets[dataset].predict.like else []
+    return [f"results/{dataset}/predictions/{name}" for name in names]
+
+
 AUDIT = each(["audit/crossmatch.csv"], PLAN.datasets) + each(
-    ["audit/tags.csv", "audit/near_misses.csv", "audit/forum_only.csv", "audit/funnel.csv", "audit/pins.yaml"]
+    expand("audit/{name}.csv", name=["tags", "near_misses", "forum_only", "funnel", "image_problems"])
+    + ["audit/pins.yaml"]
     + expand("audit/table_2{suffix}", suffix=TYPESET)
     + expand("audit/figure_{number}{suffix}", number=[2, 3, 5], suffix=PICTURES),
     PLAN.trained,
 )
+WITH_FORUM = [name for name, dataset in PLAN.datasets.items() if dataset.forum]
+AUDIT += each(["audit/comments.csv", "audit/boards.csv"], WITH_FORUM)
 TABLES = [file for dataset in PLAN.trained for file in table_files(dataset)]
 REPORTS = each(["report.html"], PLAN.trained)
-PREDICTIONS = ["predictions/tags.parquet", "predictions/catalogue.fits", "predictions/missing_tags.csv"]
 
 
 localrules:
@@ -67,18 +77,19 @@ rule report:
 
 rule predict:
     input:
-        each(PREDICTIONS, PLAN.datasets),
-        each(["predictions/similar.csv"], [name for name, dataset in PLAN.datasets.items() if dataset.predict.like]),
+        [prediction_files(dataset) for dataset in PLAN.datasets],
 
 
 rule topics:
     input:
-        each(["topics/topics.csv"], [name for name, dataset in PLAN.datasets.items() if dataset.forum]),
+        each(expand("topics/{name}.csv", name=["topics", "candidates", "rating_sheet"]), WITH_FORUM),
+        each(["topics/rating_pictures.html"], WITH_FORUM),
 
 
 rule topic_benchmark:
     input:
         "results/topic_benchmark/top1.csv",
+        expand("results/topic_benchmark/table_2{suffix}", suffix=TYPESET),
 
 
 rule reproduce:

@@ -103,7 +103,7 @@ def base_config(encoders):
         "topics": {"count": 3},
     }
     return {
-        "encoders": {"paper": dict(paths), "tuned": dict(paths)},
+        "encoders": {"paper": {role: paths[role] for role in ("text", "image")}, "tuned": dict(paths)},
         "topic_encoders": {"text": [paths["text"]], "image": paths["image"], "language": str(encoders / "language")},
         "training": {"paper": {"epochs": 20}, "tuned": {"folds": 2, "epochs": 2}},
         "datasets": {"sky": dataset},

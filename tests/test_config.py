@@ -1,10 +1,11 @@
 import json
+import subprocess
 
 import pandas as pd
 import pytest
 import yaml
 
-from projects import CHECKOUT, base_config, write_data
+from projects import CHECKOUT, Run, base_config, write_data
 from talktag.config import Config, parse_config
 from talktag.demo.settings import DATASET as DEMO
 from talktag.errors import InputError
@@ -43,6 +44,24 @@ def test_a_mistake_names_its_key(tmp_path, typed, message):
     assert message in str(caught.value) and "\n" not in str(caught.value)
 
 
+def test_a_given_model_may_have_one_of_its_tags_renamed():
+    dataset = {"forum": {"comments": "a"}, "model": "m", "tags": {"targets": [{"name": "bent", "from": ["wat"]}]}}
+    assert parse_config({"datasets": {"d": dataset}}).datasets["d"].tags.targets[0].sources == ["wat"]
+
+
+def test_pins_keep_the_corrections_and_may_not_be_pasted_beside_what_they_replace(project):
+    (project.data / "corrections.csv").write_text("raw,cleaned\nwat,bent\n")
+    project.dataset["tags"]["corrections"] = "corrections.csv"
+    project.run("results/sky/audit/pins.yaml")
+    pins = (project.results / "audit/pins.yaml").read_text()
+    assert yaml.safe_load(pins)["tags"] == project.dataset["tags"]
+    command = project.command("audit")
+    with (project.folder / "settings.yaml").open("a") as file:
+        file.write(pins)
+    done = subprocess.run(command, cwd=project.folder, capture_output=True, text=True)
+    assert "settings.yaml: 'split' is given twice, on lines" in Run(done.stderr, done.returncode != 0).error
+
+
 def test_a_rate_that_yaml_reads_as_text_is_still_a_number():
     assert (
         parse_config(yaml.safe_load("training: {paper: {learning_rate: 1e-3}}")).training.paper.learning_rate == 0.001
@@ -61,3 +80,15 @@ def test_init_finds_the_id_column_the_images_and_the_targets(tmp_path, monkeypat
     assert {target.name for target in dataset.tags.targets} == {"compact", "bent", "double", "doublelobe"}
     with pytest.raises(SystemExit, match="already there"):
         init(arguments)
+
+
+def test_init_leaves_out_a_private_board_and_reads_another_encoding(tmp_path, monkeypatch):
+    write_data(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    pd.read_csv("catalogue.csv").assign(note="café").to_csv("catalogue.csv", index=False, encoding="cp1252")
+    files = ["--comments", "comments.json", "--catalogue", "catalogue.csv"]
+    init([*files, "--catalogue-encoding", "cp1252", "--exclude-boards", "Team only"])
+    text = (tmp_path / "talktag.yaml").read_text()
+    dataset = parse_config(yaml.safe_load(text)).datasets["project"]
+    assert (dataset.forum.exclude_boards, dataset.catalogue.encoding) == (["Team only"], "cp1252")
+    assert '"compact"  # 30 subjects' in text

@@ -39,9 +39,10 @@ def test_typed_tags_are_found_once_each(parts):
     assert find_hashtags(body) == list(dict.fromkeys(tag.lower() for _, tag, _ in parts))
 
 
-@given(st.text("#ab_- (é\n", max_size=30))
-def test_prepared_text_holds_no_tag(body):
-    assert not find_hashtags(prepare_texts([body], "prose")[0])
+@given(st.lists(st.tuples(TAGS, st.sampled_from([" #", "\n#", " (#", " ##"]))))
+def test_prepared_text_holds_no_tag(tags):
+    body = "".join(f"{mark}{tag} lobe" for tag, mark in tags)
+    assert prepare_texts([body], "prose")[0].replace("(", "").split() == ["lobe"] * len(tags)
 
 
 def test_hashtags_equal_talks_own(shared):
@@ -79,6 +80,18 @@ def test_overlapping_exports_count_once_and_deletions_hold(write):
     assert read(old, new).comments["body"].tolist() == read(new, old).comments["body"].tolist() == ["first", "third"]
     may, june = write("a.csv", "subject_id,body\n1,x\n1,x\n"), write("b.csv", "subject_id,body\n1,x\n1,x\n2,y\n")
     assert read(may, june).comments["body"].tolist() == ["x", "x", "y"]
+
+
+def test_edits_and_deletions_hold_without_comment_ids(write):
+    header = "subject_id,user,created_at,body\n"
+    old = write("a.csv", header + "1,a,2024-01-01 10:00,#ring\n2,a,2024-01-01 11:00,regretted\n3,a,2024-01-01,x\n")
+    rows = "1,a,2024-01-01 10:00,#lens\n2,a,2024-01-01 11:00,This comment has been deleted\n3,a,2024-01-01,y\n"
+    assert read(old, write("b.csv", header + rows)).comments["body"].tolist() == ["x", "y", "#lens"]
+
+
+def test_a_plain_json_table_may_have_a_column_called_comments(write):
+    path = write("t.json", json.dumps([{"subject_id": 1, "comments": "#ring", "focus": "sharp"}]))
+    assert read(path, columns={"body": "comments"}).hashtags["raw"].tolist() == ["ring"]
 
 
 def test_comments_numbered_within_each_subject_all_count(write):
@@ -152,6 +165,7 @@ def test_tags_export(write):
         ("mail first.last+x@uni.ac.uk now", "mail now"),
         ("as Zq_Watcher said", "as said"),
         ("ask zq watcher two", "ask"),
+        ("ask @Zq Watcher Two or @zq_watcher_99", "ask or"),
         ("lobes...zq_watcher--yes __zq\\_watcher__ #zq_watcher-ring bob%40mail.org", "lobes... --yes __ __"),
         ("see zooniverse.org/users/spiral/collections", "see zooniverse.org/users//collections"),
         ("a spiral peak @ 50 s, 123", "a spiral peak @ 50 s, 123"),

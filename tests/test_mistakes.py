@@ -23,6 +23,10 @@ MISTAKES = {
     ),
     "too few subjects": (lambda p: p.dataset["split"].update(test=0.99), "too few subjects"),
     "wrong image path": (lambda p: p.dataset["images"][0].update(path="{id}.png"), "is my data/1000.png (missing)"),
+    "an edited result as input": (
+        lambda p: p.dataset["tags"].update(corrections="../results/sky/audit/tags.csv"),
+        "is in results/sky, where a run overwrites it",
+    ),
     "unknown subject": (lambda p: p.dataset.update(predict={"like": [5]}), "the catalogue has no subject '5'"),
     "no such model": (
         lambda p: p.config["encoders"]["paper"].update(text="a/b/c"),

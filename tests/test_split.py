@@ -16,7 +16,7 @@ def members(dataset, split):
     return set(dataset["subject_id"][dataset["split"] == split])
 
 
-def test_the_papers_sizes():
+def test_each_cut_rounds_down():
     dataset, _ = assign_splits(subjects(range(10_643)), Split())
     assert [len(members(dataset, split)) for split in SPLITS] == [7689, 1357, 1597]
 

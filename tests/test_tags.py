@@ -32,6 +32,7 @@ def test_spellings_that_merge(rare, common):
         *(("wat", "nat"), ("fri", "frii"), ("frii_galaxy", "fri_galaxy"), ("friigalaxy", "frigalaxy")),
         *(("symmetry", "asymmetry"), ("pulse_asymmetric", "pulse_symmetric"), ("pulseasymmetric", "pulsesymmetric")),
         *(("seyfert1", "seyfert2"), ("double_wat", "double_nat"), ("type_ia", "type_ib"), ("merged", "merger")),
+        ("streams", "streaks"),
     ],
 )
 def test_tags_that_stay_apart_are_listed_as_near_misses(rare, common):

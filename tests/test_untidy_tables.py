@@ -165,6 +165,11 @@ def test_no_value_leads_a_path_out_of_the_folder(write, value):
         catalogue(write("c.csv", f"id\n{value}\n"), Image(name="i", kind="sky", path="images/{id}.png"))
 
 
+def test_a_whole_path_inside_the_folder_is_used(write, tmp_path):
+    read = catalogue(write("c.csv", f"id,file\na,{tmp_path}/sky/a.png\n"), Image(name="i", kind="sky", path="{file}"))
+    assert read["path:i"].tolist() == [f"{tmp_path}/sky/a.png"]
+
+
 @pytest.mark.parametrize("suffix", ["csv", "parquet", "fits", "vot", "ecsv", "fits.gz"])
 def test_catalogue_formats(tmp_path, suffix):
     table = Table({"ID": np.array([9007199254740993123, 5, 5]), "RAJ2000": [1.5, np.nan, 3], "DEJ2000": [-2.0, 4, 5]})
@@ -191,7 +196,8 @@ def test_coordinates_as_catalogues_write_them(write, text):
 
 def test_impossible_coordinates_are_refused(write):
     with pytest.raises(InputError, match="row 2: '95' is not a value of dec"):
-        catalogue(write("c.csv", "id,ra,dec\na,1,95"))
+        catalogue(path := write("c.csv", "id,ra,dec\na,1,95"))
+    assert read_catalogue(Catalogue(path="c.csv", id="id", coordinates=False), path.parent)["dec"].isna().all()
 
 
 def test_real_catalogue_samples(shared):

@@ -73,6 +73,8 @@ def test_nothing_private_reaches_an_output_or_a_log(project):
     files = [project.folder / "terminal.log", *project.results.rglob("*"), *(project.folder / "logs").rglob("*")]
     for path in filter(Path.is_file, files):
         content = pd.read_parquet(path).to_csv().encode() if path.suffix == ".parquet" else path.read_bytes()
+        if path.suffix == ".zip":
+            content = b"".join(map(zipfile.ZipFile(path).read, zipfile.ZipFile(path).namelist()))
         assert not [secret for secret in SECRETS if secret in content], path
 
 
@@ -181,6 +183,11 @@ def sequel(project, tmp_path):
     """A copy with the results so far, to change."""
     shutil.copytree(project.folder, tmp_path / "copy")
     return Project(tmp_path / "copy", copy.deepcopy(project.config))
+
+
+def test_a_deleted_result_is_made_again(project):
+    (project.results / "predictions/rates.csv").unlink()
+    assert project.run("predict").jobs == {"rank_candidates": 1, "predict": 1}
 
 
 def test_simulated_ratings_of_the_sheet_train_joint_nn(sequel):

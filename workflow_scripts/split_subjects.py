@@ -3,7 +3,7 @@ import pandas as pd
 from snakemake_job import running
 from talktag.config import Split
 from talktag.files.outputs import SIMULATED, read_json
-from talktag.funnel import select_subjects
+from talktag.funnel import pins, select_subjects
 from talktag.images.manifest import problems
 
 with running() as job:
@@ -12,11 +12,12 @@ with running() as job:
     selection = select_subjects(job.table("forum_subjects"), list(manifests.values()), targets, split)
     job.write.table(selection.funnel, job.output.funnel)
     job.write.table(problems(manifests), job.output.problems)
-    pins = f"# {SIMULATED}.\n" if job.write.simulated else ""
-    pins += f"# To pin these targets and test subjects, put this under `{job.wildcards.dataset}`:\n{selection.pins}"
-    job.write.text(pins, job.output.pins)
+    lines = f"# {SIMULATED}.\n" if job.write.simulated else ""
+    lines += f"# To pin these targets and test subjects, replace `split` and `tags` of `{job.wildcards.dataset}` by:\n"
+    lines += pins(targets, job.settings["tags"], split, selection.cuts)
+    job.write.text(lines, job.output.pins)
     if job.output.get("dataset"):
         job.write.table(selection.dataset, job.output.dataset)
         job.write.table(selection.funnel, job.output.funnel_parquet)
     else:
-        print(pins)
+        print(lines)

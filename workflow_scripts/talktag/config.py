@@ -100,6 +100,7 @@ class Catalogue(Section):
     id: str
     ra: str | None = None
     dec: str | None = None
+    coordinates: bool = True
     encoding: Encoding = "utf-8"
 
 
@@ -148,8 +149,6 @@ class Tags(Section):
     @classmethod
     def _learnable(cls, targets: list[Target]) -> list[Target]:
         names = [target.name for target in targets]
-        if len(names) == 1:
-            raise ValueError("a single target leaves no negatives, as only tagged subjects are used; add another")
         for name in names:
             if names.count(name) > 1:
                 raise ValueError(f"{name!r} is listed twice; keep one")
@@ -208,6 +207,8 @@ class Dataset(Section):
             raise ValueError("needs a `forum` or `images`")
         if not (self.forum or self.labels or self.model):
             raise ValueError("needs a `forum` or `labels` to learn from, or a trained `model`")
+        if len(self.tags.targets) == 1 and not self.model:
+            raise ValueError("a single target leaves no negatives, as only tagged subjects are used; add another")
         if not self.catalogue and (self.images or self.split.column):
             raise ValueError("`images` and `split.column` need a `catalogue`")
         if len({image.name.lower() for image in self.images}) < len(self.images):
@@ -282,6 +283,13 @@ class Config(Section):
     reproduce: Reproduce = Field(default_factory=Reproduce)
     topic_encoders: TopicEncoders = Field(default_factory=TopicEncoders)
     topic_ratings: TopicRatings | None = None
+
+    @field_validator("encoders")
+    @classmethod
+    def _only_tuned_fine_tunes(cls, encoders: dict[RecipeName, Encoders]) -> dict[RecipeName, Encoders]:
+        if "paper" in encoders and encoders["paper"].fine_tune:
+            raise ValueError("the paper recipe fine-tunes nothing; put `fine_tune` under `tuned`")
+        return encoders
 
     @field_validator("datasets")
     @classmethod

@@ -18,7 +18,7 @@ MOVED = "moved to a later split, to join an identical image"
 class Selection:
     dataset: pd.DataFrame
     funnel: pd.DataFrame
-    pins: str
+    cuts: dict[str, str]
 
 
 def select_subjects(
@@ -41,15 +41,15 @@ def select_subjects(
     for step, table in steps.items():
         counts = Counter(chain.from_iterable(table["tags"]))
         rows.append({"step": step, "subjects": len(table)} | {name: counts[name] for name in targets})
-    return Selection(dataset.drop(columns="moved"), pd.DataFrame(rows), _pins(targets, split, cuts))
+    return Selection(dataset.drop(columns="moved"), pd.DataFrame(rows), cuts)
 
 
-def _pins(targets: Mapping[str, list[str]], split: Split, cuts: dict[str, str]) -> str:
+def pins(targets: Mapping[str, list[str]], tags: Mapping[str, str], split: Split, cuts: dict[str, str]) -> str:
+    """Whole `split` and `tags` sections, so they carry over the other settings of `tags`."""
+    listed = [{"name": name} | ({"from": others} if others else {}) for name, (_, *others) in targets.items()]
     pinned = {
         "split": split.model_dump(include={"by", "column"}, exclude_none=True) | cuts,
-        "tags": {
-            "targets": [{"name": name} | ({"from": others} if others else {}) for name, (_, *others) in targets.items()]
-        },
+        "tags": {**tags, "targets": listed},
     }
     lines = yaml.safe_dump(pinned, sort_keys=False, allow_unicode=True).splitlines()
     return "".join(f"    {line}\n" for line in lines)

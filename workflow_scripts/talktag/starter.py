@@ -34,7 +34,7 @@ def _quoted(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def suggest(name: str, forum: Forum, catalogue: Path | None) -> str:
+def suggest(name: str, forum: Forum, catalogue: Path | None, catalogue_encoding: str) -> str:
     tables = read_forum(forum, Path())
     boards = ", ".join(f"{_quoted(board)} ({count})" for board, count in tables.boards.to_numpy())
     lines = [
@@ -45,9 +45,9 @@ def suggest(name: str, forum: Forum, catalogue: Path | None) -> str:
         f"  columns: {_quoted(forum.columns.model_dump(exclude_none=True))}  # other names, such as {{body: text}}",
         f"  date_order: {_quoted(forum.date_order)}  # day_first or month_first, if dates could be either",
         f"  # Talk exports private boards too. These have comments on subjects: {boards}",
-        "  exclude_boards: []",
+        f"  exclude_boards: {_quoted(forum.exclude_boards)}",
         '  # link: "https://www.zooniverse.org/projects/OWNER/PROJECT/talk/subjects/{subject_id}"',
-        *(_catalogue_lines(catalogue, tables) if catalogue else []),
+        *(_catalogue_lines(catalogue, catalogue_encoding, tables) if catalogue else []),
         "tags:",
         "  # corrections: corrections.csv  # columns raw,cleaned; audit/near_misses.csv suggests rows",
         "  # The most used tags. Drop those that describe nothing, and merge synonyms with `from: [a, b]`.",
@@ -59,10 +59,10 @@ def suggest(name: str, forum: Forum, catalogue: Path | None) -> str:
     return f"datasets:\n  {_quoted(name)}:\n" + "".join(f"    {line}\n" for line in lines)
 
 
-def _catalogue_lines(path: Path, forum: ForumTables) -> list[str]:
-    names = list(dict.fromkeys(filter(None, column_names(path))))
+def _catalogue_lines(path: Path, encoding: str, forum: ForumTables) -> list[str]:
+    names = list(dict.fromkeys(filter(None, column_names(path, encoding))))
     columns = {name: (name,) for name in names} | {field: (field,) for _, field, _ in IMAGE_FIELDS}
-    rows = read_table(path, columns, columns)
+    rows = read_table(path, columns, columns, encoding)
     known = forum.comments["key"].unique().to_numpy(object)
     matches = pd.Series(
         {
@@ -78,6 +78,7 @@ def _catalogue_lines(path: Path, forum: ForumTables) -> list[str]:
     lines = [
         "catalogue:",
         f"  path: {_quoted(str(path))}",
+        f"  encoding: {encoding}",
         f"  id: {_quoted(id_column)}  # matches {matches.max()} of {len(known)} forum subjects",
     ]
 
@@ -122,17 +123,20 @@ def main(arguments: Sequence[str]) -> None:
     parser.add_argument("--comments", nargs="+", required=True, metavar="FILE", help="one or more Talk exports")
     parser.add_argument("--catalogue", type=Path, metavar="FILE")
     parser.add_argument("--encoding", default="utf-8", help="of the exports (default: %(default)s)")
+    parser.add_argument("--catalogue-encoding", default="utf-8", help="(default: %(default)s)")
+    parser.add_argument("--exclude-boards", nargs="+", default=[], metavar="TITLE", help="such as private ones")
     parser.add_argument("--columns", nargs="+", default=[], metavar="OURS=YOURS", help="such as subject_id=zid")
     parser.add_argument("--date-order", choices=["day_first", "month_first"])
     parser.add_argument("--name", default="project", help="of the data set (default: %(default)s)")
     parser.add_argument("--output", type=Path, default=Path("talktag.yaml"), help="(default: %(default)s)")
     options = parser.parse_args(arguments)
     try:
-        given = {name: getattr(options, name) for name in ("comments", "encoding", "date_order")}
+        given = {name: getattr(options, name) for name in ("comments", "encoding", "date_order", "exclude_boards")}
         given["columns"] = dict(pair.partition("=")[::2] for pair in options.columns)
-        forum = parse_config({"datasets": {options.name: {"forum": given}}}).datasets[options.name].forum
-        assert forum
-        text = suggest(options.name, forum, options.catalogue)
+        sections = {"forum": given, "catalogue": {"path": "", "id": "", "encoding": options.catalogue_encoding}}
+        dataset = parse_config({"datasets": {options.name: sections}}).datasets[options.name]
+        assert dataset.forum and dataset.catalogue
+        text = suggest(options.name, dataset.forum, options.catalogue, dataset.catalogue.encoding)
         with options.output.open("x", encoding="utf-8") as file:
             file.write(text)
     except FileExistsError:

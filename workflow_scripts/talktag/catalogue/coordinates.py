@@ -32,6 +32,6 @@ def degrees(cells: pd.Series, axis: str, path: Path) -> pd.Series:
         row = wrong.idxmax()
         raise InputError(
             f"{path}, row {row}: {texts[row][:40]!r} is not a value of {axis}. Use degrees or "
-            f"sexagesimal, or name the right column under catalogue.{axis}."
+            f"sexagesimal, name the right column under catalogue.{axis}, or set catalogue.coordinates to false."
         )
     return values

@@ -43,7 +43,8 @@ def read_catalogue(
 
     subjects = rows[["key", "subject_id", *(["split"] if split_column else [])]]
     for axis in coordinates.NAMES:
-        subjects[axis] = coordinates.degrees(rows[axis], axis, path) if axis in rows else float("nan")
+        wanted = catalogue.coordinates and axis in rows
+        subjects[axis] = coordinates.degrees(rows[axis], axis, path) if wanted else float("nan")
     cells = pd.DataFrame(index=rows.index)
     for field in fields:
         is_id = plain_name(field) == plain_name(catalogue.id)

@@ -29,15 +29,17 @@ def image_paths(template: str, cells: pd.DataFrame, root: Path, catalogue: Path)
     """The template may lead anywhere, since the user wrote it; a catalogue's values may not lead out of it."""
     folder, _ = posixpath.split(template[: template.index("{")])
     base = str(root / folder)
+    inside = posixpath.join(posixpath.abspath(base), "")
     paths = []
     for row, tail in zip(cells.index, _fill(template[len(folder) :].lstrip("/"), cells), strict=True):
         tail = tail and posixpath.normpath(tail.replace("\\", "/"))
+        tail = tail.removeprefix(inside)
         if tail.startswith(("/", "../")) or tail == "..":
             raise InputError(
                 f"{catalogue}, row {row}: {tail[:80]!r} leads out of {base}. "
                 "Give paths inside that folder, or change `root` or the image's `path`."
             )
-        paths.append(tail and f"{base}/{tail}")
+        paths.append(tail and posixpath.join(base, tail))
     return paths
 
 

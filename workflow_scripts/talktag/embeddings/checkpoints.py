@@ -1,7 +1,7 @@
 """Finding an encoder's files, and naming them by their content."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatch
 from pathlib import Path
 
@@ -26,8 +26,9 @@ class Checkpoint:
 
     def verified(self) -> "Checkpoint":
         """The same weights on this machine, fetched again if need be."""
-        if Path(self.location).exists() and _digest(Path(self.location)) == self.digest:
-            return self
+        location = Path(self.location).expanduser()
+        if location.exists() and _digest(location) == self.digest:
+            return replace(self, location=str(location))
         found = fetch(self.name, self.revision)
         if found.digest != self.digest:
             raise InputError(

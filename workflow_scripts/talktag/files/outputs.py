@@ -1,6 +1,7 @@
 """Writing results: whole or not at all, marked when simulated, and with users' text kept as text."""
 
 import json
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,6 +28,11 @@ def spreadsheet_safe(table: pd.DataFrame) -> pd.DataFrame:
     table = table.set_axis(guarded(table.columns.astype("str")), axis="columns")
     texts = table.select_dtypes(["str", "object", "category"], exclude="number").columns
     return table.assign(**{name: guarded(table[name].astype("str")) for name in texts})
+
+
+def without_home(text: str) -> str:
+    """For files that get shared: a home folder's path holds its owner's login."""
+    return re.sub(rf"(?<![\w./-]){re.escape(str(Path.home()))}/", "~/", text)
 
 
 @dataclass(frozen=True)

@@ -72,10 +72,10 @@ def read_table(
             return _collect(rows, _locate(path, header, columns, optional), path)
 
 
-def column_names(path: Path) -> list[str]:
+def column_names(path: Path, encoding: str) -> list[str]:
     """Asking for a column that no table has brings out those that it does have."""
     try:
-        return list(read_table(path, {"": ("\0",)}))
+        return list(read_table(path, {"": ("\0",)}, encoding=encoding))
     except MissingColumn as error:
         return error.header
 

@@ -55,11 +55,14 @@ def read_forum(forum: Forum, root: Path) -> ForumTables:
 
 
 def _identified(rows: pd.DataFrame) -> pd.DataFrame:
-    """Add what makes a comment the same one in another export: its id or, failing that, all that it holds."""
+    """Add what makes a comment the same one in another export: its id, or else what it holds."""
     keys = keys_of(rows["subject_id"])
     rows = rows.assign(key=keys, identity=keys + "/" + rows["comment_id"])
     unnumbered = rows.loc[rows["comment_id"] == "", ["key", "body", "user", "created_at"]]
     if len(unnumbered):
+        # Its author and time of day tell a comment apart, even once it is edited or deleted.
+        times = unnumbered["created_at"]
+        unnumbered.loc[(unnumbered["user"] != "") & (times > times.dt.normalize()), "body"] = ""
         content = pd.util.hash_pandas_object(unnumbered, index=False)
         # Within one file, two volunteers may well have written the same thing.
         repeat = content.groupby(content).cumcount()

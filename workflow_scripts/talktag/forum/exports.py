@@ -82,10 +82,10 @@ def _is_legacy(header: list[str]) -> bool:
 def _flatten(documents: Documents) -> Iterator[dict[str, Any]]:
     """Turn each legacy discussion into one record per comment, and pass other records through."""
     for document in documents:
-        if "focus" not in document and "comments" not in document:
+        comments = document.get("comments")
+        if not (isinstance(comments, list) or isinstance(document.get("focus"), dict)):
             yield document
             continue
-        comments = document.get("comments")
         for comment in comments if isinstance(comments, list) else ():
             tags = dig(comment, ["tags"]) or []
             yield {

@@ -52,6 +52,8 @@ class Scrubber:
     def __call__(self, body: str) -> str:
         body = without_addresses(body.replace("\\_", "_"))
         if "@" in body:
+            if logins := self._logins_in(body):  # an old login can hold a space, at which a mention would end
+                body = re.sub(f"(?<=@){logins.pattern}", "someone", body, flags=re.I)
             body = _MENTION.sub(" ", body)
         if "/users/" in body:
             body = _PROFILE_LINK.sub("", body)

@@ -1,6 +1,7 @@
 """Trained models on disk: a folder with model.json and weights.safetensors. docs/prediction.md gives the format."""
 
 import hashlib
+import json
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 import safetensors.numpy
 
 from talktag.errors import InputError
-from talktag.files.outputs import Writer
+from talktag.files.outputs import Writer, without_home
 from talktag.models.description import DESCRIPTION, FORMAT, WEIGHTS, read_description
 from talktag.models.fusion import Fusion
 from talktag.models.member import Member, save_arrays
@@ -56,7 +57,7 @@ def save_models(trained: ModelSet, folder: Path) -> None:
     ]
     save_arrays(arrays, folder / WEIGHTS)
     description = {"format": FORMAT, "weights_sha256": _digest(folder / WEIGHTS)} | vars(trained) | {"models": models}
-    Writer().json(description, folder / DESCRIPTION)
+    Writer().text(without_home(json.dumps(description, indent=1)) + "\n", folder / DESCRIPTION)
 
 
 def load_models(folder: Path) -> ModelSet:

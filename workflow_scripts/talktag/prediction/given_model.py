@@ -1,6 +1,6 @@
 """Whether a model trained elsewhere suits this data set."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from talktag.embeddings.checkpoints import Checkpoint
 from talktag.errors import InputError
@@ -21,9 +21,18 @@ def image_names(model_kinds: Mapping[str, str], kinds: Mapping[str, str]) -> dic
 
 
 def check_inputs(trained: ModelSet, kinds: Mapping[str, str], has_text: bool) -> None:
-    takes_text = any(TEXT in model.inputs for model in trained.models)
-    if not (has_text and takes_text) and not image_names(trained.images, kinds):
-        wanted = [f"a {kind} image named {name!r}" for name, kind in trained.images.items()] + ["a forum"] * takes_text
+    def described(images: Mapping[str, str], matched: Collection[str]) -> list[str]:
+        return [f"a {kind} image named {name!r}" for name, kind in images.items() if name not in matched]
+
+    names, takes_text = image_names(trained.images, kinds), any(TEXT in model.inputs for model in trained.models)
+    wanted, unused = described(trained.images, names.values()), described(kinds, names)
+    if wanted and unused:
+        raise InputError(
+            f"model: it takes {' and '.join(wanted)}, and the data set has {' and '.join(unused)}. "
+            "Give the image the model's name and kind, or remove it."
+        )
+    if not (names or (has_text and takes_text)):
+        wanted += ["a forum"] * takes_text
         raise InputError(f"model: it takes {' or '.join(wanted)}, and the data set has no such input.")
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 import yaml
 
 from talktag.catalogue.templates import public_url
-from talktag.files.outputs import read_json
+from talktag.files.outputs import read_json, without_home
 from talktag.versions import package_versions
 
 
@@ -16,13 +16,13 @@ def checksums(sources: Iterable[str], manifests: Mapping[str, pd.DataFrame], mod
     found = {}
     for source in map(Path, sources):
         with source.open("rb") as stream:
-            found[_private(str(source))] = hashlib.file_digest(stream, "sha256").hexdigest()
+            found[without_home(str(source))] = hashlib.file_digest(stream, "sha256").hexdigest()
     for name, manifest in manifests.items():
         found[f"{len(manifest):,} {name} images"] = hashlib.sha256("".join(manifest["digest"]).encode()).hexdigest()
     for model in (model for path in models for model in read_json(path)["models"]):
         for holder in (*model["inputs"].values(), *(member["settings"] for member in model["members"])):
             if checkpoint := holder.get("checkpoint"):
-                found[f"encoder {_private(checkpoint['name'])}"] = checkpoint["digest"]
+                found[f"encoder {without_home(checkpoint['name'])}"] = checkpoint["digest"]
     return pd.DataFrame(found.items(), columns=["input", "SHA-256"])
 
 
@@ -41,8 +41,4 @@ def settings_text(config: dict) -> str:
             return f"({len(value)} not shown)" if key == "exclude_boards" else [public(each) for each in value]
         return public_url(value) if key == "url" and isinstance(value, str) else value
 
-    return _private(yaml.safe_dump(public(config), allow_unicode=True))
-
-
-def _private(text: str) -> str:
-    return text.replace(f"{Path.home()}/", "~/")
+    return without_home(yaml.safe_dump(public(config), allow_unicode=True))

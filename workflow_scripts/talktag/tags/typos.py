@@ -8,7 +8,7 @@ import numpy as np
 from rapidfuzz.distance import OSA
 from rapidfuzz.process import cdist
 
-from talktag.english import base_words
+from talktag.english import base_words, inflected_words
 from talktag.tags.names import normalise
 
 SHORTEST = 6
@@ -46,7 +46,7 @@ def objection(rare: str, common: str, edits: int, rare_count: int, common_count:
         return "another first letter"
     if common_count < FREQUENCY_RATIO * rare_count:
         return "similar frequency"
-    if rare in base_words():
+    if rare in inflected_words():
         return "an English word"
     if len(rare_words) != len(common_words):
         rare_words, common_words = [rare], [common]

@@ -7,6 +7,7 @@ from typing import Any
 
 from talktag.config import Config, Dataset, Kind, parse_config
 from talktag.demo.settings import DATASET as DEMO
+from talktag.errors import InputError
 from talktag.recipes import ENCODERS, RECIPES, Recipe, encoder_name
 
 # The paper's archive enters the DAG as a data set that already has its embeddings.
@@ -25,6 +26,15 @@ class Plan:
         self.config: Config = parse_config(given | {"datasets": given.get("datasets") or {"demo": DEMO}})
         self.datasets: dict[str, Dataset] = self.config.datasets
         self.recipes = list(dict.fromkeys(self.config.recipes))
+        if not self.demo:
+            self._require_sources_outside_results()
+
+    def _require_sources_outside_results(self) -> None:
+        """Snakemake deletes a job's outputs before it starts, even one that the user has filled in."""
+        for name in self.datasets:
+            for file in self.source_files(name):
+                if Path(file).resolve().is_relative_to(Path("results", name).resolve()):
+                    raise InputError(f"{file}: is in results/{name}, where a run overwrites it. Move it to your data.")
 
     @cached_property
     def trained(self) -> list[str]:
