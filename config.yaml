@@ -26,5 +26,7 @@ reproduce:
 topic_encoders:
   text: [sentence-transformers/all-MiniLM-L6-v2, sentence-transformers/all-mpnet-base-v2]
   image: timm/vgg16.tv_in1k
-  language: google/flan-t5-base  # read only where there are ratings to learn from; null does without
+  # Fetched only where there are ratings to learn from; null does without.
+  entailment: facebook/bart-large-mnli
+  reranker: cross-encoder/ms-marco-MiniLM-L6-v2
 topic_ratings: null   # the topic-labelling paper's ratings; see docs/topics.md

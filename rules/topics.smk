@@ -10,7 +10,8 @@ BENCHMARK_PARTS = 4
 def topic_encoders(supervised, pictures):
     names = CONFIG.topic_encoders
     files = {"text_encoders": [encoder_record(name) for name in (names.text if supervised else names.text[:1])]}
-    others = {"image_encoder": pictures and names.image, "language_model": supervised and names.language}
+    others = names.model_dump(include={"entailment", "reranker"}) if supervised else {}
+    others["image_encoder"] = pictures and names.image
     return files | {role: encoder_record(name) for role, name in others.items() if name}
 
 

@@ -35,7 +35,7 @@ def write_encoders(folder):
     words = sorted({word for remarks in REMARKS.values() for word in " ".join(remarks).split()})
     letters = [prefix + letter for prefix in ("", "##") for letter in "abcdefghijklmnopqrstuvwxyz"]
     vocabulary = dict.fromkeys(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words, *letters])
-    for role in ("text", "language"):
+    for role in ("text", "pair"):
         hf.BertTokenizer({word: index for index, word in enumerate(vocabulary)}).save_pretrained(folder / role)
     shape = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 64}
     shape["initializer_range"] = 0.2
@@ -44,8 +44,8 @@ def write_encoders(folder):
     hf.ViTForImageClassification(vit).save_pretrained(folder / "image")
     resnet = hf.ResNetConfig(embedding_size=8, hidden_sizes=[8, 16], depths=[1, 1], layer_type="basic")
     hf.ResNetModel(resnet).save_pretrained(folder / "fine_tune")
-    sizes = {"d_model": 16, "d_kv": 8, "d_ff": 32, "num_layers": 1, "num_heads": 2, "decoder_start_token_id": 0}
-    hf.T5ForConditionalGeneration(hf.T5Config(vocab_size=len(vocabulary), **sizes)).save_pretrained(folder / "language")
+    classifier = hf.BertForSequenceClassification(hf.BertConfig(vocab_size=len(vocabulary), num_labels=3, **shape))
+    classifier.save_pretrained(folder / "pair")
 
 
 def picture(tag, seed):
@@ -93,6 +93,7 @@ def write_data(folder, subjects=120):
 
 def base_config(encoders):
     paths = {role: str(encoders / role) for role in ("text", "image", "fine_tune")}
+    pair = str(encoders / "pair")
     dataset = {
         "root": "my data",
         "forum": {"comments": "comments.json", "exclude_boards": ["Team only"]},
@@ -104,7 +105,7 @@ def base_config(encoders):
     }
     return {
         "encoders": {"paper": {role: paths[role] for role in ("text", "image")}, "tuned": dict(paths)},
-        "topic_encoders": {"text": [paths["text"]], "image": paths["image"], "language": str(encoders / "language")},
+        "topic_encoders": {"text": [paths["text"]], "image": paths["image"], "entailment": pair, "reranker": pair},
         "training": {"paper": {"epochs": 20}, "tuned": {"folds": 2, "epochs": 2}},
         "datasets": {"sky": dataset},
     }

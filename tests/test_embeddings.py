@@ -54,16 +54,13 @@ def test_text_vectors_are_those_of_plain_transformers(encoders):
 
 
 @torch.no_grad()
-def test_likelihoods_are_those_of_plain_transformers(encoders):
-    pairs = [("two lobes", "no core"), ("two lobes", "one blob"), ("round blob", "no host"), ("gas", "curved")]
-    folder = encoders / "language"
-    found = Embedder(fetch(str(folder)), {"pooling": "likelihood"}, EXACT, None)(list(map("\t".join, pairs)))
-    model = transformers.AutoModelForSeq2SeqLM.from_pretrained(folder)
-    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
-    for row, pair in zip(found, pairs, strict=True):
-        prompt, answer = (tokenizer(text, return_tensors="pt")["input_ids"] for text in pair)
-        per_token = -model(input_ids=prompt, labels=answer).loss.item()
-        np.testing.assert_allclose(row, [per_token * answer.numel(), per_token], rtol=1e-4)
+def test_logits_of_pairs_are_those_of_plain_transformers(encoders):
+    pairs = [("two lobes", "no core"), ("gas", "curved"), ("two", "lobes no core"), ("round blob", "no host")]
+    folder = encoders / "pair"
+    found = Embedder(fetch(str(folder)), {"pooling": "pair"}, EXACT, None)(list(map("\t".join, pairs)))
+    tokens = transformers.AutoTokenizer.from_pretrained(folder)(pairs, padding=True, return_tensors="pt")
+    expected = transformers.AutoModelForSequenceClassification.from_pretrained(folder)(**tokens).logits
+    np.testing.assert_allclose(found, expected, atol=1e-4)
 
 
 @torch.no_grad()

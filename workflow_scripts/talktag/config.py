@@ -266,7 +266,8 @@ class TopicEncoders(Section):
         "sentence-transformers/all-mpnet-base-v2",
     ]
     image: str = "timm/vgg16.tv_in1k"
-    language: str | None = "google/flan-t5-base"
+    entailment: str | None = "facebook/bart-large-mnli"
+    reranker: str | None = "cross-encoder/ms-marco-MiniLM-L6-v2"
 
 
 class Config(Section):

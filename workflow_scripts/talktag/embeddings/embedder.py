@@ -16,7 +16,7 @@ from tqdm import tqdm
 from talktag.embeddings.checkpoints import Checkpoint
 from talktag.embeddings.hardware import Hardware
 from talktag.embeddings.image_encoder import ImageEncoder
-from talktag.embeddings.likelihood import Likelihood
+from talktag.embeddings.pair_encoder import PairEncoder
 from talktag.embeddings.store import Store
 from talktag.embeddings.text_encoder import TextEncoder
 from talktag.errors import InputError
@@ -25,7 +25,7 @@ from talktag.images.views import View
 # The code that decides a vector is part of its key.
 SHARED_CODE = ("embeddings/acceleration.py", "embeddings/backbones.py")
 TEXT_CODE = ("embeddings/text_encoder.py", *SHARED_CODE)
-LIKELIHOOD_CODE = ("embeddings/likelihood.py", *SHARED_CODE)
+PAIR_CODE = ("embeddings/pair_encoder.py", *SHARED_CODE)
 IMAGE_CODE = ("embeddings/image_encoder.py", "images/pixels.py", "images/views.py", *SHARED_CODE)
 
 log = logging.getLogger(__name__)
@@ -45,7 +45,7 @@ class Embedder:
 
     def _namespace(self) -> str:
         library = Path(__file__).parents[1]
-        code = IMAGE_CODE if self.view else LIKELIHOOD_CODE if self.pooling == "likelihood" else TEXT_CODE
+        code = IMAGE_CODE if self.view else PAIR_CODE if self.pooling == "pair" else TEXT_CODE
         sources = ((library / name).read_bytes() for name in code)
         identity = {
             "weights": [self.checkpoint.digest, self.checkpoint.torchvision_model],
@@ -60,8 +60,8 @@ class Embedder:
         log.info("Loading %s on %s in %s", self.checkpoint.name, self.hardware.device, self.hardware.dtype)
         if self.view:
             return ImageEncoder(self.checkpoint.verified(), self.hardware, self.view, self.pooling)
-        if self.pooling == "likelihood":
-            return Likelihood(self.checkpoint.verified(), self.hardware)
+        if self.pooling == "pair":
+            return PairEncoder(self.checkpoint.verified(), self.hardware)
         return TextEncoder(self.checkpoint.verified(), self.hardware, self.pooling)
 
     def __call__(self, items: Sequence[str], digests: Sequence[str] | None = None) -> np.ndarray:

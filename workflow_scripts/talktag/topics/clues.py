@@ -8,8 +8,6 @@ from scipy.special import softmax
 
 Encoder = Callable[[list[str]], np.ndarray]
 
-NAME_THE_TOPIC = "Keywords: {}\nWhat is the topic of these keywords?\t{}"
-LIST_THE_TERMS = "Topic: {}\nList keywords about this topic.\t{}"
 # Candidates that are this much less similar to the topic count e times less.
 TEMPERATURE = 0.1
 
@@ -66,10 +64,19 @@ def from_rivals(vectors: np.ndarray, topics: np.ndarray, relevance: np.ndarray |
     return list(clues)
 
 
-def from_language(likelihood: Encoder, labels: list[str], terms: list[str]) -> list[np.ndarray]:
-    """A good label follows from the terms, and they from it. How likely it is alone stands in for PageRank."""
-    pairs = [(" ".join(label.split()), ", ".join(own.split())) for label, own in zip(labels, terms, strict=True)]
-    named = likelihood([NAME_THE_TOPIC.format(own, label) for label, own in pairs])
-    alone = likelihood([NAME_THE_TOPIC.format("", label) for label, _ in pairs])
-    listed = likelihood([LIST_THE_TERMS.format(label, own) for label, own in pairs])
-    return [*named.T, *alone.T, *(named - alone).T, listed[:, 0]]
+def from_entailment(classify: Encoder, labels: list[str], terms: list[str]) -> list[np.ndarray]:
+    """A good label says what a text with these terms is about."""
+    pairs = zip(labels, terms, strict=True)
+    logits = classify([f"{_listed(own)}\tThis text is about {label}." for label, own in pairs])
+    return list((logits - logits.mean(axis=1, keepdims=True)).T)
+
+
+def from_search(rerank: Encoder, labels: list[str], terms: list[str]) -> list[np.ndarray]:
+    """A search for a good label finds the terms, and a search for the terms finds it."""
+    pairs = list(zip(labels, terms, strict=True))
+    found = rerank([f"{label}\t{_listed(own)}" for label, own in pairs])
+    return [*found.T, *rerank([f"{own}\t{label}" for label, own in pairs]).T]
+
+
+def _listed(terms: str) -> str:
+    return ", ".join(terms.split())

@@ -13,7 +13,16 @@ from talktag.embeddings.embedder import Embedder
 from talktag.embeddings.hardware import Hardware
 from talktag.files.outputs import read_json
 from talktag.images.manifest import inspect_images, require_most
-from talktag.topics.clues import Encoder, from_language, from_meaning, from_rivals, from_spelling, trigram_cosine, unit
+from talktag.topics.clues import (
+    Encoder,
+    from_entailment,
+    from_meaning,
+    from_rivals,
+    from_search,
+    from_spelling,
+    trigram_cosine,
+    unit,
+)
 from talktag.topics.rated import KINDS, Labels
 
 # The paper's word2vec and doc2vec vectors are this wide.
@@ -24,20 +33,22 @@ WIDTH = 300
 class Describer:
     text_encoders: Sequence[Encoder]
     image_encoder: Callable[[list[str], list[str]], np.ndarray] | None
-    language_model: Encoder | None
+    entailment: Encoder | None
+    reranker: Encoder | None
 
     @classmethod
     def from_files(cls, files: Mapping[str, Any], hardware: Hardware, cache: Path) -> "Describer":
-        """`files` has the records of the `text_encoders`, and perhaps of an `image_encoder` and a `language_model`."""
+        """`files` has the records of the `text_encoders`, and of those other models that are needed."""
 
         def embedder(path: str, **spec: Any) -> Embedder:
             return Embedder(Checkpoint(**read_json(path)), spec, hardware, cache)
 
-        image, language = files.get("image_encoder"), files.get("language_model")
+        image, entailment, reranker = map(files.get, ("image_encoder", "entailment", "reranker"))
         return cls(
             [embedder(path, pooling="mean") for path in files["text_encoders"]],
             embedder(image, pooling="logits", view={"background": "white"}) if image else None,
-            embedder(language, pooling="likelihood") if language else None,
+            embedder(entailment, pooling="pair") if entailment else None,
+            embedder(reranker, pooling="pair") if reranker else None,
         )
 
     def describe(self, table: pd.DataFrame) -> dict[str, Labels]:
@@ -74,8 +85,10 @@ class Describer:
         clues = [*features.T, overlap / length, *from_spelling(labels, terms)]
         for encode in self.text_encoders:
             clues += from_meaning(encode, labels, terms, rows["topic"].to_numpy())
-        if self.language_model:
-            clues += from_language(self.language_model, labels, terms)
+        if self.entailment:
+            clues += from_entailment(self.entailment, labels, terms)
+        if self.reranker:
+            clues += from_search(self.reranker, labels, terms)
         return (self._narrow(rows["label"].str.lower()), np.zeros((len(rows), 0)), features, np.column_stack(clues))
 
     def _pictures(self, rows: pd.DataFrame) -> tuple[np.ndarray, ...]:

@@ -45,7 +45,7 @@ class Plan:
         """Each encoder's name, by the stem of its record."""
         names = [encoder_name(self.config, recipe, role) for recipe, roles in ENCODERS.items() for role in roles]
         topics = self.config.topic_encoders
-        names += filter(None, [*topics.text, topics.image, topics.language])
+        names += filter(None, [*topics.text, topics.image, topics.entailment, topics.reranker])
         return {Path(encoder_record(name)).stem: name for name in names}
 
     def encoder_file(self, recipe: str, role: str) -> str:
