@@ -73,6 +73,12 @@ def test_dropped_comments_are_counted(write):
         read(path, exclude_boards=["Teem"])
 
 
+def test_a_board_is_excluded_however_its_accents_and_spaces_are_encoded(write):
+    titles = ["Notes", "Caf\u00e9 staff", "Cafe\u0301\u00a0staff"]
+    path = talk(write, *(talk_comment(n, 5, "x", board_title=title) for n, title in enumerate(titles)))
+    assert read(path, exclude_boards=titles[2:]).boards["board"].tolist() == ["Notes"]
+
+
 def test_overlapping_exports_count_once_and_deletions_hold(write):
     old = talk(write, talk_comment(1, 5, "first"), talk_comment(2, 5, "regretted"), name="old.json")
     deleted = talk_comment(2, 5, "This comment has been deleted")

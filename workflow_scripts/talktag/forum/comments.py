@@ -1,5 +1,6 @@
 """All of a data set's exports as one table of comments about subjects, with no one named in it."""
 
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -73,8 +74,9 @@ def _identified(rows: pd.DataFrame) -> pd.DataFrame:
 def _outcomes(rows: pd.DataFrame, excluded: list[str]) -> pd.Series:
     """Why each row is dropped, or "kept". Of a comment's copies the last counts, unless any is withdrawn."""
     boards = sorted(filter(None, rows["board"].unique()))
+    excluded = [unicodedata.normalize("NFKC", title.strip()) for title in excluded]
     for title in excluded:
-        if title.strip().lower() not in map(str.lower, boards):
+        if title.lower() not in map(str.lower, boards):
             raise InputError(
                 f"forum.exclude_boards: the export has no board {title!r}.{did_you_mean(title, boards)} "
                 f"Its boards are: {sample(boards, 20) or 'none'}."
@@ -86,7 +88,7 @@ def _outcomes(rows: pd.DataFrame, excluded: list[str]) -> pd.Series:
     reasons = {
         "repeated": rows["identity"].duplicated(keep="last"),
         "deleted": in_any_copy(rows["body"] == DELETED),
-        "excluded board": in_any_copy(rows["board"].str.lower().isin([t.strip().lower() for t in excluded])),
+        "excluded board": in_any_copy(rows["board"].str.lower().isin([title.lower() for title in excluded])),
         "empty": (rows["body"] == "") & (rows["tags"] == ""),
         "not about a subject": ~is_subject(rows["focus_type"]) | (rows["key"] == ""),
     }

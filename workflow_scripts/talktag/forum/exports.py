@@ -57,8 +57,8 @@ def read_export(path: Path, forum: Forum) -> pd.DataFrame:
         comment_id=tidy_ids(rows["comment_id"], path),
         created_at=parse_dates(rows["created_at"], path, forum.date_order),
         body=rows["body"].str.replace(r"\r\n?", "\n", regex=True).str.strip().str.normalize("NFC"),
-        user=rows["user"].str.strip(),
-        board=rows["board"].str.strip(),
+        user=rows["user"].str.strip().str.normalize("NFC"),
+        board=rows["board"].str.strip().str.normalize("NFKC"),
     )
 
 

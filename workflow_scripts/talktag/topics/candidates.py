@@ -13,12 +13,13 @@ from talktag.images.manifest import inspect_images
 from talktag.text import prepare_texts
 from talktag.topics.clues import unit
 from talktag.topics.features import Describer
-from talktag.topics.lda import CHATTER
+from talktag.topics.lda import CHATTER, LEADING_TERMS
 from talktag.topics.rated import label_table
 from talktag.topics.sheets import CONTROLS
 
 TEXTS_PER_TOPIC = 19
 PICTURES_PER_TOPIC = 10
+LEADING_WEIGHT = 0.25
 FEWEST_SUBJECTS = 3
 MOST_PHRASES = 3000
 TITLES_AT_ONCE = 50_000
@@ -58,9 +59,12 @@ def propose(
     texts = pd.DataFrame({"topic": 0, "label": "", "relevance": 0.0}, index=[])
     pool = [label for label in pool if label.lower() not in CONTROLS]
     encode = describer.text_encoders[0]
+    # An encoder does not know that a topic's first terms are its weightiest.
+    leading = [" ".join(terms.split()[:LEADING_TERMS]) for terms in topics["terms"]]
+    topic_vectors = unit(unit(encode(topics["terms"].tolist())) + LEADING_WEIGHT * unit(encode(leading)))
     for start in range(0, len(pool) if len(topics) else 0, TITLES_AT_ONCE):
         labels = pool[start : start + TITLES_AT_ONCE]
-        similarity = unit(encode(topics["terms"].tolist())) @ unit(encode([label.lower() for label in labels])).T
+        similarity = topic_vectors @ unit(encode([label.lower() for label in labels])).T
         found = {
             "topic": topics["topic"].repeat(len(labels)),
             "label": labels * len(topics),

@@ -10,6 +10,7 @@ import pandas as pd
 from talktag.models.examples import indicator_matrix
 from talktag.models.keywords import mentioned
 from talktag.topics.features import Describer
+from talktag.topics.lda import LEADING_TERMS
 from talktag.topics.networks import BATCH, train_network
 from talktag.topics.tuned import train_tuned
 
@@ -18,7 +19,6 @@ FEWEST_RATINGS = 10
 FEWEST_STEPS = 300
 COVERING_SHARE = 0.3
 COVERING_LIFT = 2
-LEADING_TERMS = 3
 GALLERY_PICTURES = 4
 
 

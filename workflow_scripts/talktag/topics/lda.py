@@ -9,6 +9,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from talktag.text import prepare_texts
 
 TERMS = 10
+LEADING_TERMS = 3
 STRONGEST = 30
 FEWEST_SUBJECTS_PER_TERM = 3
 # Each document needs this many terms to say anything about which occur together.
