@@ -1,5 +1,7 @@
 """A mistake gives one line on the terminal, before any heavy work."""
 
+import os
+
 import pytest
 import torch
 
@@ -47,3 +49,9 @@ def test_one_clear_line(project, name):
 def test_cuda_without_a_gpu(project):
     project.config["device"] = "cuda"
     assert "device: cuda was asked for" in project.run("results/sky/embeddings/paper/radio.parquet", check=False).error
+
+
+def test_a_tag_with_an_accent_prints_in_an_ascii_locale(project):
+    project.dataset["tags"]["targets"][2] = {"name": "courbé", "from": ["bent"]}
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert "name: courbé" in project.run("results/sky/audit/pins.yaml", env=ascii_only).output

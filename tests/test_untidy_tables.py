@@ -220,3 +220,10 @@ def test_labels_and_corrections_as_typed(write):
     for rows, message in (("a,b\na,c", "already corrected"), ("a,b\nb,c", "do not chain"), ("a,", "needs both")):
         with pytest.raises(InputError, match=message):
             read_corrections(write("c.csv", f"raw,cleaned\n{rows}\n"))
+
+
+@pytest.mark.parametrize("separator", [", ", "\n", " #"])
+def test_labels_with_another_separator_are_not_taken_for_one_tag(write, separator):
+    path = write("l.csv", f'id,tags\n1,bent\n2,"faint, bent;ring"\n3,"bent{separator}ring"\n')
+    with pytest.raises(InputError, match="line 4: .* looks like several tags"):
+        read_labels(Labels(path="l.csv", id="id", column="tags"), path.parent)

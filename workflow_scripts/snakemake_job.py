@@ -52,6 +52,7 @@ class Job:
 def running() -> Iterator[Job]:
     snakemake = sys.modules["__main__"].snakemake
     logging.basicConfig(filename=snakemake.log[0], filemode="w", encoding="utf-8", format="%(asctime)s %(message)s")
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     logging.captureWarnings(True)
     log = logging.getLogger("talktag")
     log.setLevel(logging.INFO)

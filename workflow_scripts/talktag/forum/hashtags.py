@@ -1,6 +1,7 @@
 """Hashtags, as Talk itself finds them."""
 
 import re
+import unicodedata
 
 _TAG = re.compile(r"(?<!\S)#([A-Za-z0-9_-]{3,40})")
 # Wider than Talk's rule: a malformed tag gives the answer away just as well.
@@ -14,4 +15,4 @@ def find_hashtags(body: str) -> list[str]:
 
 def raw_tag(typed: str) -> str:
     """A tag from a tags column or a labels table, spelt as a hashtag would be recorded."""
-    return " ".join(typed.strip().lstrip("#").lower().split())
+    return " ".join(unicodedata.normalize("NFKC", typed).strip().lstrip("#").lower().split())

@@ -10,7 +10,7 @@ import pandas as pd
 from talktag.catalogue.crossmatch import forum_only
 from talktag.evaluation import paper_tables
 from talktag.evaluation.typesetting import Estimate
-from talktag.files.outputs import SIMULATED, read_json
+from talktag.files.outputs import SIMULATED, read_json, without_home
 from talktag.images.manifest import problems
 from talktag.images.thumbnails import data_url
 from talktag.prediction.candidates import tag_rates
@@ -65,7 +65,7 @@ def render_report(files: Mapping[str, Any], config: dict[str, Any]) -> str:
         merges=decisions[~decisions["reason"].isin(["unchanged", "special characters removed"])],
         near_misses=tables["near_misses"],
         drift=drift,
-        pins=Path(files["pins"]).read_text(encoding="utf-8"),
+        pins=without_home(Path(files["pins"]).read_text(encoding="utf-8")),
         results={
             "Summary (the paper's Table D.1)": paper_tables.table_d1(summary),
             "F1 by tag (Table 4)": paper_tables.table_4(

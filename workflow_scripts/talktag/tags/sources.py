@@ -1,5 +1,6 @@
 """The two tables about tags that users write themselves: labels and corrections."""
 
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -19,8 +20,18 @@ def read_labels(labels: Labels, root: Path) -> pd.DataFrame:
     ids = require_ids(rows["subject_id"], path)
     tags = pd.DataFrame({"key": keys_of(ids), "subject_id": ids, "raw": rows["raw"].str.split(";")})
     tags = tags.explode("raw")
+    _require_semicolons(tags["raw"].drop_duplicates(), path)
     tags["raw"] = tags["raw"].map(raw_tag).astype("str")
     return tags[tags["raw"] != ""].reset_index(drop=True)
+
+
+def _require_semicolons(typed: pd.Series, path: Path) -> None:
+    """A tag may hold a comma, but one that is made of other tags is a list."""
+    known = set(map(normalise, typed)) - {""}
+    for line, tag in typed.items():
+        parts = list(filter(None, map(normalise, re.split(r"[,|\n]|\s#", tag))))
+        if len(parts) > 1 and known.issuperset(parts):
+            raise InputError(f"{path}, line {line}: {tag[:60]!r} looks like several tags. Separate them with ';'.")
 
 
 def read_corrections(path: Path, encoding: str = "utf-8") -> dict[str, str]:
