@@ -3,7 +3,7 @@
 import fcntl
 import os
 import tempfile
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
@@ -95,6 +95,16 @@ class Halving:
                     raise
                 self.most_values = batch.numel() // 2
         return np.concatenate([self(half) for half in batch.chunk(2)])
+
+
+def unpadded_batches(tokens: list[list[int]], size_for: Callable[[int], int]) -> Iterator[list[int]]:
+    """Rows of exactly one length: nothing is spent on padding, and no vector depends on its neighbours."""
+    by_length = defaultdict(list)
+    for row, each in enumerate(tokens):
+        by_length[len(each)].append(row)
+    for length, rows in sorted(by_length.items(), reverse=True):
+        step = size_for(length)
+        yield from (rows[start : start + step] for start in range(0, len(rows), step))
 
 
 def run_batches(

@@ -1,7 +1,6 @@
 """The logits of a classifier that reads two texts together."""
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +9,7 @@ import torch
 from talktag.embeddings.acceleration import freeze
 from talktag.embeddings.backbones import load_transformers
 from talktag.embeddings.checkpoints import Checkpoint
-from talktag.embeddings.hardware import Hardware, run_batches
+from talktag.embeddings.hardware import Hardware, run_batches, unpadded_batches
 
 PAIRS_PER_BATCH = {"cpu": 16, "mps": 64, "cuda": 256}
 LONGEST = 128
@@ -31,7 +30,7 @@ class PairEncoder:
         first, second = map(list, zip(*(item.split("\t", 1) for item in items), strict=True))
         # A special token typed in a label is text; BART refuses a batch with uneven numbers of them.
         encoded = self.tokenizer(first, second, truncation=True, max_length=LONGEST, split_special_tokens=True)
-        lengths, names = list(map(len, encoded["input_ids"])), list(encoded)
+        names = list(encoded)
 
         def prepare(rows: list[int]) -> tuple[list[int], torch.Tensor]:
             return rows, torch.tensor([[encoded[name][row] for name in names] for row in rows])
@@ -39,7 +38,5 @@ class PairEncoder:
         def forward(batch: torch.Tensor) -> torch.Tensor:
             return self.model(**dict(zip(names, batch.unbind(1), strict=True))).logits
 
-        step, order = PAIRS_PER_BATCH[self.hardware.device], sorted(range(len(items)), key=lengths.__getitem__)
-        unpadded = [list(rows) for _, rows in groupby(order, lengths.__getitem__)]
-        batches = (rows[start : start + step] for rows in unpadded for start in range(0, len(rows), step))
+        batches = unpadded_batches(encoded["input_ids"], lambda _: PAIRS_PER_BATCH[self.hardware.device])
         return run_batches(batches, prepare, forward, self.hardware)

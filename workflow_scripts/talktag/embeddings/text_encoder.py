@@ -10,7 +10,7 @@ import torch
 from talktag.embeddings.acceleration import finish_first_token_only, freeze
 from talktag.embeddings.backbones import load_transformers
 from talktag.embeddings.checkpoints import Checkpoint
-from talktag.embeddings.hardware import Hardware, run_batches
+from talktag.embeddings.hardware import Hardware, run_batches, unpadded_batches
 from talktag.errors import InputError
 
 TOKENS_PER_BATCH = {"cpu": 512, "mps": 8192, "cuda": 32768}
@@ -55,22 +55,14 @@ class TextEncoder:
         def prepare(batch: list[int]) -> tuple[list[int], torch.Tensor]:
             return batch, torch.tensor([windows[index] for index in batch])
 
-        for batch, vectors in run_batches(self._batches(windows), prepare, self._pool, self.hardware):
+        batches = unpadded_batches(windows, lambda length: max(1, TOKENS_PER_BATCH[self.hardware.device] // length))
+        for batch, vectors in run_batches(batches, prepare, self._pool, self.hardware):
             for index, vector in zip(batch, vectors, strict=True):
                 row = owners[index]
                 done[row].append((len(windows[index]), vector))
                 if len(done[row]) == expected[row]:
                     lengths, parts = zip(*done.pop(row), strict=True)
                     yield row, np.average(parts, axis=0, weights=lengths).astype(np.float32)
-
-    def _batches(self, windows: list[list[int]]) -> Iterator[list[int]]:
-        """Windows of exactly one length: nothing is spent on padding, and no vector depends on its neighbours."""
-        by_length = defaultdict(list)
-        for index, tokens in enumerate(windows):
-            by_length[len(tokens)].append(index)
-        for length, indices in sorted(by_length.items(), reverse=True):
-            step = max(1, TOKENS_PER_BATCH[self.hardware.device] // length)
-            yield from (indices[start : start + step] for start in range(0, len(indices), step))
 
     def _pool(self, tokens: torch.Tensor) -> torch.Tensor:
         states = self.model(input_ids=tokens).last_hidden_state

@@ -89,6 +89,10 @@ def prior_logits(labels: np.ndarray) -> np.ndarray:
     return np.log((positives + 0.5) / (len(labels) - positives + 0.5))
 
 
+def unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-9)
+
+
 def standardise(features: np.ndarray, mean: np.ndarray, scale: np.ndarray) -> np.ndarray:
     """In place. What is missing becomes the mean."""
     features -= mean

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from talktag.errors import InputError, sample
-from talktag.models.examples import TEXT, Inputs
+from talktag.models.examples import TEXT, Inputs, unit
 from talktag.tagger import Tagger
 
 COLUMNS = ["like", "subject_id", "similarity"]
@@ -25,15 +25,14 @@ def most_similar(tagger: Tagger, queries: pd.DataFrame, blocks: Iterable[pd.Data
     names = [name for name in names if asked.has(name).any()]
 
     def directions(inputs: Inputs) -> np.ndarray:
-        vectors = np.nan_to_num(inputs.joined(names, asked.widths(names)))
-        return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9)
+        return unit(np.nan_to_num(inputs.joined(names, asked.widths(names))))
 
-    best = None
+    wanted, best = directions(asked), None
     for rows in blocks:
         inputs = tagger.inputs(model, rows, names)
         usable = inputs.has_any(names)
         pairs = pd.MultiIndex.from_product([queries["subject_id"], rows["subject_id"][usable]], names=COLUMNS[:2])
-        cosines = directions(asked) @ directions(inputs)[usable].T
+        cosines = wanted @ directions(inputs)[usable].T
         found = pd.DataFrame({"similarity": cosines.ravel()}, pairs).reset_index()
         found = pd.concat([best, found[found["like"] != found["subject_id"]]])
         best = found.sort_values(["like", "similarity"], ascending=[True, False]).groupby("like").head(count)

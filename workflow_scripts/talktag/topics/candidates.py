@@ -10,8 +10,8 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from talktag.errors import InputError
 from talktag.files.streams import decoded, open_bytes
 from talktag.images.manifest import inspect_images
+from talktag.models.examples import unit
 from talktag.text import prepare_texts
-from talktag.topics.clues import unit
 from talktag.topics.features import Describer
 from talktag.topics.lda import CHATTER, LEADING_TERMS
 from talktag.topics.rated import label_table

@@ -6,14 +6,12 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import softmax
 
+from talktag.models.examples import unit
+
 Encoder = Callable[[list[str]], np.ndarray]
 
 # Candidates that are this much less similar to the topic count e times less.
 TEMPERATURE = 0.1
-
-
-def unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-9)
 
 
 def trigram_cosine(label: str, terms: str) -> float:

@@ -13,6 +13,7 @@ from talktag.embeddings.embedder import Embedder
 from talktag.embeddings.hardware import Hardware
 from talktag.files.outputs import read_json
 from talktag.images.manifest import inspect_images, require_most
+from talktag.models.examples import unit
 from talktag.topics.clues import (
     Encoder,
     from_entailment,
@@ -21,7 +22,6 @@ from talktag.topics.clues import (
     from_search,
     from_spelling,
     trigram_cosine,
-    unit,
 )
 from talktag.topics.rated import KINDS, Labels
 

@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from talktag.models.examples import moments
-from talktag.topics.clues import unit
+from talktag.models.examples import moments, unit
 from talktag.topics.rated import TOP_RATING, Labels, Rater, within_topic
 
 FIRST_GUESS = 0.03
