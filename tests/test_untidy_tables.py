@@ -145,6 +145,11 @@ def test_no_id_is_dropped_rounded_or_confused(write):
     assert set(matched) == {"ARG002XAP", "123", "007", "9007199254740993124"}
 
 
+def test_a_row_of_totals_is_no_subject(write):
+    with pytest.raises(InputError, match="row 4: 'Total' looks like a row of totals"):
+        catalogue(write("c.csv", "id,flux\n1,2\n2,3\nTotal,5\n"))
+
+
 def test_an_id_that_has_lost_digits_is_refused(write, tmp_path):
     pd.DataFrame({"id": [9007199254740993123.0]}).to_parquet(tmp_path / "c.parquet")
     for path in (write("c.csv", "id\n9.0072E+18\n"), tmp_path / "c.parquet"):

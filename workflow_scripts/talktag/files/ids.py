@@ -7,6 +7,8 @@ import pandas as pd
 
 from talktag.errors import InputError
 
+TOTALS = ("total", "totals", "grand total")
+
 
 def tidy_ids(cells: pd.Series, path: Path) -> pd.Series:
     """Ids without stray spaces or the `.0` that a spreadsheet adds."""
@@ -24,6 +26,8 @@ def require_ids(cells: pd.Series, path: Path) -> pd.Series:
     ids = tidy_ids(cells, path)
     if (ids == "").any():
         raise InputError(f"{path}, row {(ids == '').idxmax()}: has no id. Fill it in or delete the row.")
+    if len(ids) and ids.iloc[-1].lower().rstrip(":") in TOTALS:
+        raise InputError(f"{path}, row {ids.index[-1]}: {ids.iloc[-1]!r} looks like a row of totals. Delete it.")
     return ids
 
 
