@@ -1,4 +1,4 @@
-# Choosing the model for a catalogue, and tagging every subject in it.
+# Tagging every subject in a catalogue.
 
 TAGGING = lambda w: {"model": str(PLAN.model_folder(w.dataset)), "kinds": data(w).kinds}
 
@@ -28,7 +28,7 @@ rule sample_background:
     input:
         catalogue=rules.list_catalogue.output[0],
     output:
-        f"{WORK}/background.parquet",
+        layout.BACKGROUND,
     log:
         "logs/{dataset}/sample_background.log",
     conda:
@@ -39,52 +39,6 @@ rule sample_background:
         settings(lambda w: jobs.Sample(size=data(w).predict.background)),
     script:
         "../workflow_scripts/predict/sample_background.py"
-
-
-rule build_tagger:
-    input:
-        lambda w: wiring.build_tagger(PLAN, w.dataset).files(),
-        **images("background"),
-        background=rules.sample_background.output[0],
-        pairs=layout.PAIRS,
-        targets=layout.TARGETS,
-    output:
-        model=model_files(layout.CATALOGUE_MODEL),
-        held_out=f"{WORK}/held_out.parquet",
-    log:
-        "logs/{dataset}/build_tagger.log",
-    conda:
-        MODELS_ENV
-    threads: ENCODER_THREADS
-    resources:
-        **needs(8, 120, gpu=True),
-    params:
-        settings(wired(wiring.build_tagger), encodes=True, modules=learner_modules()),
-    script:
-        "../workflow_scripts/predict/build_tagger.py"
-
-
-rule evaluate_tagger:
-    input:
-        held_out=rules.build_tagger.output.held_out,
-        dataset=layout.DATASET,
-        targets=layout.TARGETS,
-    output:
-        per_tag_csv=f"{RESULTS}/tables/tagger_per_tag.csv",
-        summary_csv=f"{RESULTS}/tables/tagger_summary.csv",
-        per_tag=f"{WORK}/tagger_per_tag.parquet",
-        summary=f"{WORK}/tagger_summary.parquet",
-    log:
-        "logs/{dataset}/evaluate_tagger.log",
-    localrule: True
-    conda:
-        TABLES_ENV
-    resources:
-        **needs(2, 10),
-    params:
-        settings(lambda w: jobs.Seeded(seed=CONFIG.seed)),
-    script:
-        "../workflow_scripts/predict/evaluate_tagger.py"
 
 
 rule check_model:

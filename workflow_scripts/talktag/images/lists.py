@@ -1,7 +1,7 @@
 """Files that list subjects' images: a JSON line per subject, which is quick to read while the DAG is built."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
@@ -12,6 +12,15 @@ from talktag.images.refs import NO_IMAGE, ImageRef, Images, Located, Problem
 _TYPES: dict[str, type[Located]] = {"Problem": Problem, **{each.__name__: each for each in ImageRef.__subclasses__()}}
 
 Entry = tuple[str, dict[str, Located]]  # a subject's id, and its images by name
+
+
+def as_json(own: Mapping[str, Located]) -> str:
+    """One subject's images."""
+    return json.dumps({name: [type(each).__name__, *vars(each).values()] for name, each in own.items()})
+
+
+def from_json(text: str) -> dict[str, Located]:
+    return {name: _TYPES[kind](*values) for name, (kind, *values) in json.loads(text).items()}
 
 
 def append_images(stream: BinaryIO, subject_ids: Iterable[str], images: Images) -> None:

@@ -90,5 +90,9 @@ class ImageSource(Section):
         """Those of the catalogue that `locate` reads."""
         return []
 
+    def watched(self, root: Path) -> list[str]:
+        """The files that `locate` reads, besides the catalogue."""
+        return []
+
     @abstractmethod
     def locate(self, catalogue: "CatalogueRows", root: Path, downloads: Path) -> list[Located]: ...

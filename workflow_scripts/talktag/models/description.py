@@ -66,6 +66,7 @@ class Description(Record):
     models: list[ModelEntry]
     simulated: bool
     versions: dict[str, str]
+    fields: dict[str, float] = {}
 
     def checkpoints(self) -> list[Checkpoint | None]:
         """Of every encoder that tagging needs."""

@@ -26,6 +26,7 @@ class ModelSet:
     models: list[Model]  # best first
     simulated: bool = False
     versions: dict[str, str] = field(default_factory=package_versions)
+    fields: dict[str, float] = field(default_factory=dict)  # degrees a side, of those images that had one size
 
     @property
     def images(self) -> dict[str, Kind]:
@@ -95,4 +96,6 @@ def load_models(folder: Path) -> ModelSet:
         )
 
     models = list(map(model, described.models))
-    return ModelSet(described.targets, described.rates, models, described.simulated, described.versions)
+    return ModelSet(
+        described.targets, described.rates, models, described.simulated, described.versions, described.fields
+    )

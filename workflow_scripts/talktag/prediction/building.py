@@ -95,7 +95,8 @@ def _for_catalogue(
     # The untagged subjects teach only the prefilter.
     trained_on = np.repeat([True, False, bool(model.prefilter)], [known, len(data.test), len(untagged)])
     names = np.tile(np.array(model.key, object), (len(scores), 1))
-    return model, _table(data, untagged, Tagged(scores, scores >= model.thresholds, names, trained_on))[accepted]
+    tagged = Tagged(scores, scores >= model.thresholds, names, trained_on, np.ones(len(scores), bool))
+    return model, _table(data, untagged, tagged)[accepted]
 
 
 def _table(data: TrainingData, untagged: pd.DataFrame, tagged: Tagged) -> pd.DataFrame:

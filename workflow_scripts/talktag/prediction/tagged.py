@@ -16,6 +16,7 @@ class Tagged:
     predicted: np.ndarray
     models: np.ndarray  # subjects by (recipe, model)
     out_of_fold: np.ndarray  # which subjects were trained on, and so are scored by fits that left them out
+    familiar: np.ndarray  # false for those whose images are unlike any in training
 
 
 def untaggable(count: int, rates: Sequence[float]) -> Tagged:
@@ -26,6 +27,7 @@ def untaggable(count: int, rates: Sequence[float]) -> Tagged:
         np.zeros(probabilities.shape, bool),
         np.tile(np.array(NO_MODEL, object), (count, 1)),
         np.zeros(count, bool),
+        np.ones(count, bool),
     )
 
 
@@ -69,14 +71,14 @@ def as_columns(tagged: Tagged) -> pd.DataFrame:
         probabilities=pd.Series(list(tagged.probabilities)),
         predicted=pd.Series(list(tagged.predicted)),
         out_of_fold=tagged.out_of_fold,
+        familiar=tagged.familiar,
     )
 
 
 def from_columns(rows: pd.DataFrame) -> Tagged:
     probabilities, predicted = (np.stack(rows[name].tolist()) for name in ("probabilities", "predicted"))
-    return Tagged(
-        probabilities, predicted, rows[["recipe", "model"]].to_numpy(object), rows["out_of_fold"].to_numpy(bool)
-    )
+    flags = (rows[name].to_numpy(bool) for name in ("out_of_fold", "familiar"))
+    return Tagged(probabilities, predicted, rows[["recipe", "model"]].to_numpy(object), *flags)
 
 
 def wide_form(rows: pd.DataFrame, tags: Sequence[str]) -> pd.DataFrame:
