@@ -3,7 +3,7 @@
 import torch
 from torch import nn
 
-from talktag.encoders.hardware import Hardware, wait_for_card
+from talktag.encoders.hardware import Hardware
 
 # In these, the last block's feed-forward part works token by token and is added to its input.
 FEED_FORWARD = {"bert": "intermediate", "vit": "mlp", "dinov2": "mlp", "torchvision_vit": "mlp"}
@@ -11,15 +11,14 @@ TYPICAL_ROWS = 512
 
 
 def freeze(model: nn.Module, hardware: Hardware) -> None:
-    if hardware.device == "cuda":
-        wait_for_card()
     model.eval().requires_grad_(False)
-    model.to(hardware.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     for layer in model.modules():
-        if type(layer) is nn.Linear and hardware.device == "cpu" and _has_onednn(hardware.dtype):
+        if type(layer) is nn.Linear and hardware.kind == "cpu" and _has_onednn(hardware.dtype):
             _pack(layer, hardware.dtype)
         elif type(layer) in (nn.Linear, nn.Conv2d):
             layer.to(hardware.dtype)  # once, rather than for every batch
+    with hardware.turn():
+        model.to(hardware.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
 def _has_onednn(dtype: torch.dtype) -> bool:

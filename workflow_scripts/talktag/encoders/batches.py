@@ -1,8 +1,9 @@
 """Running a model over batches, on every core or on a card."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from typing import TypeVar
 
 import numpy as np
@@ -16,7 +17,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def in_threads(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:
+def in_threads(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Generator[Result, None, None]:
     """`map`, in order, and never far ahead of the consumer."""
     before = torch.get_num_threads()
     torch.set_num_threads(1)
@@ -44,10 +45,11 @@ class Halving:
     def __call__(self, batch: torch.Tensor) -> np.ndarray:
         if len(batch) == 1 or batch.numel() <= self.most_values:
             try:
-                with torch.inference_mode(), self.hardware.autocast():
+                with self.hardware.turn(), torch.inference_mode(), self.hardware.autocast():
                     return self.forward(batch.to(self.hardware.device)).float().cpu().numpy()
-            except torch.OutOfMemoryError:
-                if len(batch) == 1:
+            except RuntimeError as error:
+                # Only CUDA's allocator raises the error that is meant for it.
+                if len(batch) == 1 or not (isinstance(error, torch.OutOfMemoryError) or "out of memory" in str(error)):
                     raise
                 self.most_values = batch.numel() // 2
         return np.concatenate([self(half) for half in batch.chunk(2)])
@@ -72,7 +74,8 @@ def run_batches(
     """Each batch's row numbers with the model's output.
 
     On a CPU each core takes whole batches, which is faster than sharing one and gives the same result on
-    any number of cores. On a GPU the cores prepare batches ahead, so that the card does not wait.
+    any number of cores. On a GPU the cores prepare batches ahead, so that the card does not wait,
+    and the turn lasts until the last is read. A batch reaches `forward` on the device, and otherwise as prepared.
     """
     model = Halving(forward, hardware)
 
@@ -80,6 +83,8 @@ def run_batches(
         rows, inputs = prepared
         return rows, model(inputs) if rows else np.empty((0, 0), np.float32)
 
-    if hardware.device == "cpu":
-        return in_threads(lambda batch: finish(prepare(batch)), batches, hardware.threads)
-    return map(finish, in_threads(prepare, batches, hardware.threads))
+    if hardware.kind == "cpu":
+        yield from in_threads(lambda batch: finish(prepare(batch)), batches, hardware.threads)
+    else:
+        with hardware.turn(), closing(in_threads(prepare, batches, hardware.threads)) as prepared:
+            yield from map(finish, prepared)

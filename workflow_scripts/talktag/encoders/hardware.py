@@ -1,55 +1,114 @@
 """The device and precision of a job."""
 
-import os
-import tempfile
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
+from typing import get_args
 
 import torch
-from filelock import BaseFileLock, FileLock
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
+from talktag.encoders.cards import card_name, find_cards
+from talktag.encoders.turns import Turns, least_used
 from talktag.files.errors import InputError
+from talktag.settings.fields import Precision, known_device
 
 AFFECTS_RESULTS = False
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Hardware:
-    device: str
+    device: str  # cpu, mps, or one card, such as cuda:1
     dtype: torch.dtype
     threads: int
 
+    @property
+    def kind(self) -> str:
+        return self.device.partition(":")[0]
+
     def autocast(self) -> torch.autocast:
-        return torch.autocast(self.device, self.dtype, enabled=self.dtype != torch.float32)
+        return torch.autocast(self.kind, self.dtype, enabled=self.dtype != torch.float32)
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """Have the card to this process alone. Turns may nest; on a CPU they do nothing.
+
+        Afterwards, working memory goes back to the card. Tensors that are still referred to, such as weights, stay.
+        """
+        with (
+            torch.cuda.device(self.device) if self.kind == "cuda" else nullcontext(),
+            nullcontext() if self.kind == "cpu" else _turns(self.device).take(),
+        ):
+            yield
+
+
+@cache
+def _turns(device: str) -> Turns:
+    return Turns(card_name(device), _on_mps if device == "mps" else _on_cuda)
+
+
+@contextmanager
+def _on_cuda() -> Iterator[None]:
+    # float32 is to mean float32. cuDNN's attention makes a new plan for each length of text.
+    attention = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+    try:
+        with torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False), sdpa_kernel(attention):
+            yield
+    finally:
+        torch.cuda.empty_cache()
+
+
+@contextmanager
+def _on_mps() -> Iterator[None]:
+    try:
+        yield
+    finally:
+        torch.mps.empty_cache()
 
 
 def choose_hardware(device: str = "auto", precision: str = "auto", threads: int | None = None) -> Hardware:
-    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
-    if device == "auto":
-        device = next(name for name, found in present.items() if found)
-    if not present[device]:
-        raise InputError(f"device: {device} was asked for, but this job sees no such GPU. Use `auto` or `cpu`.")
+    try:
+        device = _choose_device(known_device(str(device)))
+    except ValueError as error:
+        raise InputError(f"device: {error}.") from error
+    if precision not in get_args(Precision):
+        raise InputError(f"precision: {precision!r} is not one of {', '.join(get_args(Precision))}.")
     if precision == "auto":
         precision = _fastest_precision(device)
-    if device == "cuda":
-        torch.backends.cudnn.allow_tf32 = False  # float32 is to mean float32
-        torch.backends.cudnn.deterministic = True
     return Hardware(device, getattr(torch, precision), threads or torch.get_num_threads())
 
 
+def _choose_device(asked: str) -> str:
+    if asked == "cpu":
+        return asked
+    if asked in ("auto", "mps") and torch.backends.mps.is_available():
+        return "mps"
+    cards, fault = ([], "") if asked == "mps" else find_cards()
+    if fitting := {card_name(card): card for card in cards if asked in ("auto", "cuda", card)}:
+        return fitting[least_used(tuple(fitting))]
+    if asked != "auto":
+        seen = (
+            f"this job sees only {', '.join(cards)}. Use `cuda`" if cards else "this job sees no such GPU. Use `auto`"
+        )
+        raise InputError(f"device: {asked} was asked for, but {f'{fault}, or use' if fault else f'{seen} or'} `cpu`.")
+    if fault:
+        log.info("No GPU: %s", fault)
+        print(f"talktag: warning: running on the CPU, because {fault}.", file=sys.stderr)
+    return "cpu"
+
+
 def _fastest_precision(device: str) -> str:
-    if device == "cuda":
-        return "bfloat16" if torch.cuda.is_bf16_supported(including_emulation=False) else "float16"
+    if device.startswith("cuda"):
+        return "bfloat16" if torch.cuda.get_device_properties(device).major >= 8 else "float16"
     features = torch.cpu.get_capabilities()
     native = device == "cpu" and (features.get("avx512_bf16") or features.get("amx_bf16"))
     return "bfloat16" if native else "float32"
 
 
-@cache
-def wait_for_card() -> BaseFileLock:
-    """Take turns with this user's other jobs on the same GPU. The lock goes when the process does."""
-    card = torch.cuda.get_device_properties(torch.cuda.current_device()).uuid
-    lock = FileLock(Path(tempfile.gettempdir(), f"talktag-{os.getuid()}-{card}.lock"), thread_local=False)
-    lock.acquire()
-    return lock
+def wait_for_card() -> None:
+    """Superseded by `Hardware.turn`."""

@@ -32,11 +32,11 @@ class ImageEncoder:
     def __call__(self, refs: Sequence[ImageRef]) -> Iterator[tuple[list[int], np.ndarray]]:
         """Row numbers with their vectors, batch by batch. An image that cannot be decoded is left out."""
         size = self.backbone.size
-        step = max(1, PIXELS_PER_BATCH[self.hardware.device] // size**2)
+        step = max(1, PIXELS_PER_BATCH[self.hardware.kind] // size**2)
 
         def prepare(start: int) -> tuple[list[int], torch.Tensor]:
             rows: list[int] = []
-            pinned = self.hardware.device == "cuda"
+            pinned = self.hardware.kind == "cuda"
             images = torch.empty((step, 3, size, size), pin_memory=pinned, memory_format=torch.channels_last)
             for row, ref in enumerate(refs[start : start + step], start):
                 try:

@@ -39,5 +39,5 @@ class PairEncoder:
         def forward(batch: torch.Tensor) -> torch.Tensor:
             return self.model(**dict(zip(names, batch.unbind(1), strict=True))).logits
 
-        batches = unpadded_batches(encoded["input_ids"], lambda _: PAIRS_PER_BATCH[self.hardware.device])
+        batches = unpadded_batches(encoded["input_ids"], lambda _: PAIRS_PER_BATCH[self.hardware.kind])
         return run_batches(batches, prepare, forward, self.hardware)

@@ -60,7 +60,7 @@ class TextEncoder:
         def prepare(batch: list[int]) -> tuple[list[int], torch.Tensor]:
             return batch, torch.tensor([windows[index] for index in batch])
 
-        batches = unpadded_batches(windows, lambda length: max(1, TOKENS_PER_BATCH[self.hardware.device] // length))
+        batches = unpadded_batches(windows, lambda length: max(1, TOKENS_PER_BATCH[self.hardware.kind] // length))
         for batch, vectors in run_batches(batches, prepare, self._pool, self.hardware):
             for index, vector in zip(batch, vectors, strict=True):
                 row = owners[index]

@@ -34,6 +34,12 @@ def _template(template: str) -> str:
     return template
 
 
+def known_device(name: str) -> str:
+    if not re.fullmatch(r"auto|cpu|mps|cuda(:(0|[1-9][0-9]*))?", name):
+        raise ValueError(f"{name!r} is not a device; use auto, cpu, mps, cuda, or cuda:1 for the second card")
+    return name
+
+
 Encoding = Annotated[str, AfterValidator(_codec)]
 FileName = Annotated[str, AfterValidator(_file_name)]
 Tag = Annotated[str, AfterValidator(_tag)]
@@ -46,7 +52,5 @@ Count = Annotated[int, Field(ge=1)]
 Rate = Annotated[float, Field(gt=0)]
 Kind = Literal["radio", "sky", "picture"]
 RecipeName = Literal["paper", "tuned"]
-
-
-Device = Literal["auto", "cpu", "cuda", "mps"]
+Device = Annotated[str, AfterValidator(known_device)]
 Precision = Literal["auto", "float32", "bfloat16", "float16"]
