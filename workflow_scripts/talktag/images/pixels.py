@@ -4,40 +4,24 @@ import bz2
 import gzip
 import io
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps
 
 from talktag.files import limits
+from talktag.images.field_of_view import at_field, is_near
 from talktag.images.fits_files import FIRST_CARD, fits_plane
-from talktag.images.repair import squared, without_artefacts
-from talktag.images.usable import TOO_MANY_PIXELS, BadImage, is_flat, require_content, require_size
+from talktag.images.repair import square_side, squared, without_artefacts
+from talktag.images.usable import BadImage, as_bad_image, is_flat, require_content, require_size
 
 # `require_size` applies our own limit, which is lower.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
-@contextmanager
-def _as_bad_image() -> Iterator[None]:
-    try:
-        yield
-    except (BadImage, MemoryError, ImportError):
-        raise
-    except FileNotFoundError as error:
-        raise BadImage("missing") from error
-    except Image.UnidentifiedImageError as error:
-        raise BadImage("not a PNG, JPEG, TIFF or FITS file") from error
-    except Image.DecompressionBombError as error:
-        raise BadImage(TOO_MANY_PIXELS) from error
-    except Exception as error:  # each decoder has its own kinds for a damaged file
-        raise BadImage(f"unreadable: {error}") from error
-
-
 def read_bytes(path: Path | str) -> bytes:
-    with _as_bad_image():
+    with as_bad_image():
         if Path(path).stat().st_size <= limits.IMAGE_BYTES:
             content = Path(path).read_bytes()
             if content.startswith(b"\x1f\x8b"):
@@ -54,40 +38,68 @@ def check(content: bytes) -> None:
     decode(content, repair=False)
 
 
-def decode(content: bytes, background: str = "black", repair: bool = True) -> np.ndarray:
+def decode(content: bytes, background: str = "black", repair: bool = True, field: float = 0) -> np.ndarray:
     """Float32 of shape (1 or 3, height, width), top row first, from 0 to 1, and NaN where blank."""
-    pixels, reference = _unpadded(content, background, repair)
-    return squared(pixels, reference) if repair else pixels
+    return unpadded(content, background, repair, field).padded(repair)
 
 
-def usable_pixels(content: bytes) -> np.ndarray:
-    """Without padding, or BadImage if they show nothing."""
-    pixels, _ = _unpadded(content, "white", repair=True)
-    if is_flat(pixels):  # it may be white on a transparent ground
-        pixels, _ = _unpadded(content, "black", repair=True)
-    require_content(pixels)
-    return pixels
+@dataclass(frozen=True)
+class Decoded:
+    pixels: np.ndarray
+    reference: tuple[float, float] | None = None  # how far down and across a FITS file's reference pixel lies
+    field: float = 0  # degrees a side once it is padded, if that is known
+    reframed: bool = False  # whether it was cropped or padded to show that field
+    transparent: bool = False  # whether the background shows
+    eight_bit: bool = False  # if so, `repair` changes only its padding
+
+    def padded(self, repair: bool) -> np.ndarray:
+        return squared(self.pixels, self.reference) if repair else self.pixels
 
 
-def _unpadded(content: bytes, background: str, repair: bool) -> tuple[np.ndarray, tuple[float, float] | None]:
-    with _as_bad_image():
+def with_content(content: bytes, field: float = 0) -> Decoded:
+    """Repaired, or BadImage if it shows nothing."""
+    decoded = unpadded(content, "white", True, field)
+    if decoded.transparent and is_flat(decoded.pixels):  # it may be white on a transparent ground
+        decoded = unpadded(content, "black", True, field)
+    require_content(decoded.pixels)
+    return decoded
+
+
+def decode_usable(content: bytes, background: str, repair: bool, field: float = 0) -> np.ndarray:
+    """As `decode`, or BadImage if `with_content` would raise it."""
+    decoded = unpadded(content, background, repair, field)
+    if decoded.transparent or not (repair or decoded.eight_bit):
+        with_content(content, field)
+    else:
+        require_content(decoded.pixels)
+    return decoded.padded(repair)
+
+
+def unpadded(content: bytes, background: str, repair: bool, field: float) -> Decoded:
+    """A map with a WCS is made to show `field` degrees, unless that is 0."""
+    with as_bad_image():
         if FIRST_CARD.match(content):
-            plane, reference = fits_plane(content)
-            return scaled(plane, repair), reference
+            plane, reference, scale = fits_plane(content)
+            own_field = scale * square_side(plane.shape, reference)
+            if field and scale and not is_near(own_field, field, scale):
+                return Decoded(scaled(at_field(plane, reference, scale, field), repair), field=field, reframed=True)
+            return Decoded(scaled(plane, repair), reference, own_field)
         picture: Image.Image = Image.open(io.BytesIO(content), formats=("PNG", "JPEG", "TIFF"))
         require_size(picture.width * picture.height)
         if picture.format == "TIFF" and getattr(picture, "is_animated", False):
             raise BadImage("a TIFF file of several pages; give one")
         if picture.mode.startswith(("I", "F")):
-            return scaled(np.asarray(picture), repair), None
+            return Decoded(scaled(np.asarray(picture), repair))
         ImageOps.exif_transpose(picture, in_place=True)
+        transparent = False
         if picture.has_transparency_data:
             picture = picture if picture.mode == "RGBA" else picture.convert("RGBA")
-            if picture.getchannel("A").getextrema() != (255, 255):
+            if transparent := picture.getchannel("A").getextrema() != (255, 255):
                 picture = Image.alpha_composite(Image.new("RGBA", picture.size, background), picture)
         elif picture.mode not in ("L", "RGB"):
             picture = picture.convert("RGB")
-        return np.array([np.asarray(band) for band in picture.split()[:3]]) / np.float32(255), None
+        pixels = np.array([np.asarray(band) for band in picture.split()[:3]]) / np.float32(255)
+        return Decoded(pixels, transparent=transparent, eight_bit=True)
 
 
 def scaled(plane: np.ndarray, repair: bool) -> np.ndarray:

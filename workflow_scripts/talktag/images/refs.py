@@ -3,6 +3,7 @@
 import hashlib
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, ClassVar, Self
@@ -10,9 +11,12 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, Self
 import numpy as np
 from pydantic import Field, field_validator
 
+from talktag.files.digests import text_digest
+from talktag.images.field_of_view import is_near
+from talktag.images.fits_files import FIRST_CARD, fits_position
 from talktag.images.likeness import signature
-from talktag.images.pixels import decode, read_bytes, usable_pixels
-from talktag.images.usable import BadImage
+from talktag.images.pixels import decode, decode_usable, read_bytes, with_content
+from talktag.images.usable import BadImage, as_bad_image
 from talktag.settings.fields import Kind
 from talktag.settings.inputs import TEXT, Background
 from talktag.settings.records import Section
@@ -41,28 +45,72 @@ class ImageRef:
     url: str = ""  # where that file is fetched from
     digest: str = ""  # equal for equal pixels, and the key in the store; empty until `checked`
     signature: str = ""  # close for copies of one picture; empty until `checked`
+    field: float = 0.0  # degrees a side, or 0 if that is unknown; a file's is unknown until `checked`
 
     def pixels(self, background: Background = "black", repair: bool = True) -> np.ndarray:
         """As `pixels.decode` gives them, or BadImage."""
+        raise NotImplementedError
+
+    def usable(self, background: Background = "black", repair: bool = True) -> np.ndarray | Problem:
+        """What `pixels` gives, or the problem that `checked` would."""
         raise NotImplementedError
 
     def checked(self) -> Self | Problem:
         """It decodes the image, so that none that passes can fail later."""
         raise NotImplementedError
 
+    def at_field(self, degrees: float) -> Self:
+        """The same subject, seen at that size if its scale is known. Where it cannot be, the result is unusable."""
+        return self
+
+    def position(self) -> tuple[float, float] | None:
+        """Of its subject, in ICRS degrees."""
+        return None
+
+    def _changed(self, other: Self) -> Self:
+        """`other`, with a digest of its own if this one had been checked."""
+        if not self.digest:
+            return other
+        checked = other.checked()
+        return replace(other, digest=text_digest(repr(other))) if isinstance(checked, Problem) else checked
+
 
 @dataclass(frozen=True)
 class ImageFile(ImageRef):
+    wanted_field: float = 0.0  # degrees; 0 for the file's own
+
     def pixels(self, background: Background = "black", repair: bool = True) -> np.ndarray:
-        return decode(read_bytes(self.path), background, repair)
+        return decode(read_bytes(self.path), background, repair, self.wanted_field)
+
+    def usable(self, background: Background = "black", repair: bool = True) -> np.ndarray | Problem:
+        try:
+            return decode_usable(read_bytes(self.path), background, repair, self.wanted_field)
+        except BadImage as error:
+            return self._problem(error)
 
     def checked(self) -> Self | Problem:
         try:
-            pixels = usable_pixels(content := read_bytes(self.path))
+            decoded = with_content(content := read_bytes(self.path), self.wanted_field)
         except BadImage as error:
-            failed_download = Path(self.path + FAILURE_SUFFIX)
-            return Problem(failed_download.read_text() if failed_download.is_file() else str(error), self.path)
-        return replace(self, digest=hashlib.sha256(content).hexdigest(), signature=signature(pixels))
+            return self._problem(error)
+        digest = hashlib.sha256(content).hexdigest()
+        digest = text_digest(f"{digest} {decoded.pixels.shape}") if decoded.reframed else digest
+        return replace(self, digest=digest, signature=signature(decoded.pixels), field=decoded.field)
+
+    def at_field(self, degrees: float) -> Self:
+        # A checked file need not be read again if it has no scale, or has this field already.
+        settled = self.digest and not self.wanted_field and (not self.field or is_near(self.field, degrees))
+        return self if settled or not degrees else self._changed(replace(self, wanted_field=degrees))
+
+    def position(self) -> tuple[float, float] | None:
+        with suppress(BadImage), as_bad_image():
+            content = read_bytes(self.path)
+            return fits_position(content) if FIRST_CARD.match(content) else None
+        return None
+
+    def _problem(self, error: BadImage) -> Problem:
+        failed_download = Path(self.path + FAILURE_SUFFIX)
+        return Problem(failed_download.read_text() if failed_download.is_file() else str(error), self.path)
 
 
 Located = ImageRef | Problem

@@ -61,17 +61,28 @@ def _spikes(excess: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def squared(pixels: np.ndarray, reference: tuple[float, float] | None = None) -> np.ndarray:
     """Padded with NaN: about the reference pixel if that marks the source of a trimmed cutout, or else evenly."""
-    shape = np.array(pixels.shape[1:])
-    centre = np.array(reference) if reference and _marks_source(np.array(reference), shape) else shape / 2
-    side = math.ceil(2 * np.maximum(centre, shape - centre).max())
-    if (shape == side).all():
+    side = square_side(pixels.shape[1:], reference)
+    if pixels.shape[1:] == (side, side):
         return pixels
+    centre = np.array(source_place(pixels.shape[1:], reference))
     # A long thin strip would make a square of any size.
     step = math.ceil(side / math.isqrt(limits.IMAGE_PIXELS))
     pixels, side = pixels[:, ::step, ::step], math.ceil(side / step)
     spare = side - np.array(pixels.shape[1:])
     before = np.clip(side / 2 - centre / step, 0, spare).astype(int)
     return np.pad(pixels, [(0, 0), *zip(before, spare - before, strict=True)], constant_values=np.nan)
+
+
+def source_place(shape: tuple[int, ...], reference: tuple[float, float] | None) -> tuple[float, float]:
+    """How far down and across the subject lies."""
+    middle = (shape[0] / 2, shape[1] / 2)
+    marked = reference and reference != middle and _marks_source(np.array(reference), np.array(shape))
+    return reference if reference and marked else middle
+
+
+def square_side(shape: tuple[int, ...], reference: tuple[float, float] | None) -> int:
+    down, across = source_place(shape, reference)
+    return math.ceil(2 * max(down, shape[0] - down, across, shape[1] - across))
 
 
 def _marks_source(reference: np.ndarray, shape: np.ndarray) -> bool:

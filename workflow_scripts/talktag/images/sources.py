@@ -5,12 +5,14 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, SerializeAsAny
 
+from talktag.images.mosaics import Mosaics
 from talktag.images.refs import ImageSource
 from talktag.images.templates import PathTemplate, UrlTemplate
 
 SOURCES: dict[str, type[ImageSource]] = {
     "path": PathTemplate,
     "url": UrlTemplate,
+    "mosaics": Mosaics,
 }
 
 

@@ -1,6 +1,10 @@
 """What makes an image unusable."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
+from PIL import Image
 
 from talktag.files import limits
 
@@ -13,6 +17,22 @@ class BadImage(Exception):
 
 
 TOO_MANY_PIXELS = f"over the limit of {limits.IMAGE_PIXELS:,} pixels"
+
+
+@contextmanager
+def as_bad_image() -> Iterator[None]:
+    try:
+        yield
+    except (BadImage, MemoryError, ImportError):
+        raise
+    except FileNotFoundError as error:
+        raise BadImage("missing") from error
+    except Image.UnidentifiedImageError as error:
+        raise BadImage("not a PNG, JPEG, TIFF or FITS file") from error
+    except Image.DecompressionBombError as error:
+        raise BadImage(TOO_MANY_PIXELS) from error
+    except Exception as error:  # each decoder has its own kinds for a damaged file
+        raise BadImage(f"unreadable: {error}") from error
 
 
 def require_size(pixels: int) -> None:

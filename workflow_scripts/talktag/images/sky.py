@@ -1,0 +1,84 @@
+"""Going between a map's pixels and ICRS directions, which are unit vectors along the last axis."""
+
+import math
+import threading
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from talktag.images.usable import BadImage
+
+if TYPE_CHECKING:
+    from astropy.io import fits
+
+
+def directions(ra: np.ndarray | float, dec: np.ndarray | float) -> np.ndarray:
+    ra, dec = np.radians(ra), np.radians(dec)
+    return np.array([np.cos(dec) * np.cos(ra), np.cos(dec) * np.sin(ra), np.sin(dec)]).T
+
+
+def angles(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Longitude and latitude in degrees. The vectors may have any length."""
+    x, y, z = vectors.T
+    return np.degrees(np.arctan2(y, x)) % 360, np.degrees(np.arctan2(z, np.hypot(x, y)))
+
+
+def tangent_plane(ra: float, dec: float) -> np.ndarray:
+    """The directions to the west, to the north, and to the position itself."""
+    sin_ra, cos_ra, sin_dec, cos_dec = (of(math.radians(each)) for each in (ra, dec) for of in (math.sin, math.cos))
+    west, north = (sin_ra, -cos_ra, 0), (-sin_dec * cos_ra, -sin_dec * sin_ra, cos_dec)
+    return np.array([west, north, (cos_dec * cos_ra, cos_dec * sin_ra, sin_dec)])
+
+
+@lru_cache
+def _from_icrs(system: str, equinox: float | None) -> tuple[np.ndarray, np.ndarray]:
+    """A rotation, and the shift that is FK4's aberration. Astropy would take milliseconds for each source."""
+    if system == "ICRS":
+        return np.eye(3), np.zeros(3)
+    from astropy import coordinates
+    from astropy.time import Time
+
+    frames = {"FK5": coordinates.FK5, "FK4": coordinates.FK4, "FK4-NO-E": coordinates.FK4NoETerms}
+    if system == "GLON":
+        frame = coordinates.Galactic()
+    elif system in frames:
+        frame = frames[system](equinox=equinox and Time(equinox, format="jyear" if system == "FK5" else "byear"))
+    else:
+        raise BadImage(f"its coordinates are {system}, not ICRS, FK5, FK4 or Galactic")
+    axes = coordinates.SkyCoord(*angles(np.vstack([np.eye(3), -np.eye(3)])), unit="deg")
+    moved = axes.transform_to(frame).cartesian.xyz.value.T
+    return (moved[:3] - moved[3:]) / 2, 1.5 * moved.mean(axis=0)
+
+
+class SkyGrid:
+    """A celestial WCS. Pixels are (x, y), and the first one's centre is (0, 0)."""
+
+    def __init__(self, header: "fits.Header", axes: Sequence[int]) -> None:
+        from astropy.wcs import WCS
+        from astropy.wcs.utils import proj_plane_pixel_scales
+
+        self.wcs = WCS(header, naxis=list(axes))
+        if not self.wcs.has_celestial:
+            raise BadImage("it has no celestial WCS")
+        self.scale = float(proj_plane_pixel_scales(self.wcs).min())  # degrees a pixel
+        own = self.wcs.wcs
+        equinox = None if math.isnan(own.equinox) else own.equinox
+        self._rotation, self._shift = _from_icrs(own.radesys if own.lngtyp == "RA" else own.lngtyp, equinox)
+        self._order = slice(None, None, 1 if own.lng == 0 else -1)
+        self._lock = threading.Lock()  # wcslib keeps working values in the WCS
+
+    def pixels(self, vectors: np.ndarray) -> np.ndarray:
+        """NaN where the projection has no place for one. The vectors' lengths must be near 1."""
+        world = np.array(angles(vectors @ self._rotation + self._shift)[self._order]).T
+        with self._lock:
+            if self.wcs.has_distortion:
+                return self.wcs.all_world2pix(world, 0, quiet=True)
+            return self.wcs.wcs.s2p(world, 0)["pixcrd"]
+
+    def directions(self, pixels: np.ndarray) -> np.ndarray:
+        with self._lock:
+            world = self.wcs.all_pix2world(pixels, 0)
+        vectors = (directions(*world.T[self._order]) - self._shift) @ self._rotation.T
+        return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
