@@ -52,7 +52,7 @@ for name in [*PLAN.datasets, BENCHMARK] if workflow.is_main_process else ():
 wildcard_constraints:
     dataset=f"{OWN_DATASETS}|{ARCHIVE}",
     recipe="paper|tuned|baseline",
-    scope="labelled|background|to_tag|topic_subjects",
+    scope="catalogue|labelled|background|to_tag|topic_subjects",
     input=r"[\w-]+",
     image=r"[\w-]+",
     learner=r"\w+",

@@ -17,7 +17,7 @@ from talktag.workflow import layout
 from talktag.workflow.layout import at
 
 # These hold comments, or are of no use to a person. Fitted learners are kept, as they took long to make.
-DELETED = ("text", "work")
+DELETED = ("text", "work", "explore")
 # These quote from the comments, so they are kept only for as long as the forum that they were made from is in use.
 QUOTING = ("report.html", "topics", "audit")
 
