@@ -26,6 +26,7 @@ class Made:
     to_check: pd.DataFrame
     summary: pd.DataFrame  # one row
     curve: pd.DataFrame  # with no bounds where it is only what the model expects
+    so_far: pd.Series | None  # the best cut, also where the draw is answered only in part
 
 
 def read_probabilities(path: Path | str, targets: Sequence[str], tag: str) -> pd.DataFrame:
@@ -37,17 +38,22 @@ def read_probabilities(path: Path | str, targets: Sequence[str], tag: str) -> pd
 
 
 def make_sample(
-    catalogue: pd.DataFrame, verdicts: pd.DataFrame, sample: Sample, records: Path, notes: Sequence[str] = ()
+    catalogue: pd.DataFrame,
+    verdicts: pd.DataFrame,
+    sample: Sample,
+    records: Path,
+    notes: Sequence[str] = (),
+    read_only: bool = False,
 ) -> Made:
     """`records` is the folder that keeps this data set's draws, and `notes` join the status."""
     ranked = catalogue.sort_values("probability", ascending=False, kind="stable", ignore_index=True)
     ranked = ranked.drop(columns=["ra", "dec"]) if ranked["ra"].isna().all() else ranked
     keys, probability = keys_of(ranked["subject_id"]), ranked["probability"].to_numpy(float)
     random, priority = random_numbers(keys, sample), priorities(probability, sample)
-    draws = Draws(records / f"{normalise(sample.tag)}-{sample.seed}", random)
+    draws = Draws(records / f"{normalise(sample.tag)}-{sample.seed}", random, read_only)
 
     settled = settle(verdicts[verdicts["chance"].notna() & (verdicts["cleaned"] == normalise(sample.tag))])
-    rows = settled.pairs.assign(place=_places(settled.pairs["key"], keys))
+    rows = settled.pairs.assign(place=places_of(settled.pairs["key"], keys))
     rows = rows[rows["place"] >= 0].drop_duplicates("place")
     matched, places = match_draws(rows, draws, priority), rows["place"].to_numpy()
     evidence = Evidence(probability, matched.chances, places, rows["verdict"].to_numpy(str))
@@ -88,10 +94,11 @@ def make_sample(
         strangers=len(settled.pairs) - len(rows),
         unrecorded=matched.unrecorded,
     )
-    return Made(ranked.head(size), to_check, outcome.row([*doubts, *notes]), curve)
+    so_far = cut.row if cut and evidence.representative else None
+    return Made(ranked.head(size), to_check, outcome.row([*doubts, *notes]), curve, so_far)
 
 
-def _places(wanted: pd.Series, keys: pd.Series) -> np.ndarray:
+def places_of(wanted: pd.Series, keys: pd.Series) -> np.ndarray:
     """In the catalogue, or -1. A spreadsheet drops an id's leading zeros."""
     unpadded = keys.str.lstrip("0")
     places = np.full(len(wanted), -1)

@@ -18,8 +18,8 @@ from talktag.samples.draws import TOLERANCE, Answers, answered_chances
 class Draws:
     """A folder with a file per draw, which only grows. Subjects go by their random number."""
 
-    def __init__(self, folder: Path, random: np.ndarray) -> None:
-        self.folder, self.random = folder, random
+    def __init__(self, folder: Path, random: np.ndarray, read_only: bool = False) -> None:
+        self.folder, self.random, self.read_only = folder, random, read_only
         self.draws = [self._read(path) for path in sorted(folder.glob("*.parquet"))]
 
     def _read(self, path: Path) -> np.ndarray:
@@ -27,10 +27,12 @@ class Draws:
         return chances.reindex(self.random, fill_value=0).to_numpy(float)
 
     def add(self, draw: np.ndarray) -> None:
-        if not any(np.allclose(draw, each, TOLERANCE, 0) for each in self.draws):
+        if any(np.allclose(draw, each, TOLERANCE, 0) for each in self.draws):
+            return
+        if not self.read_only:
             number = 1 + max((int(path.stem) for path in self.folder.glob("[0-9][0-9][0-9][0-9].parquet")), default=0)
             Writer().table(pd.DataFrame({"random": self.random, "chance": draw}), self.folder / f"{number:04}.parquet")
-            self.draws.append(draw)
+        self.draws.append(draw)
 
     def explain(self, answers: Answers) -> np.ndarray:
         return np.any(
