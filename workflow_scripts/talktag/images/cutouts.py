@@ -62,7 +62,9 @@ class Cutout(ImageRef):
         # Before resampling, which would smear a hot pixel or a fill value past recognition.
         window = without_artefacts(window) if repair else window
         x, y = (math.floor(each + 0.5) for each in (centre - corner).tolist())
-        if not math.isfinite(window[y, x]):
+        # Zeros are the sky in a clipped map, but in one that keeps its negative noise they are a fill.
+        filled = not window[y, x] and not window[max(y - 2, 0) : y + 3, max(x - 2, 0) : x + 3].any()
+        if not math.isfinite(window[y, x]) or (filled and (window < 0).any()):
             raise BadImage(BLANK_CENTRE)
 
         def resample(values: np.ndarray) -> np.ndarray:

@@ -4,6 +4,9 @@ import io
 import math
 import re
 import warnings
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import IO, TYPE_CHECKING
 
 import numpy as np
@@ -17,6 +20,8 @@ if TYPE_CHECKING:
 
 # Some writers misplace the first card's `=`.
 FIRST_CARD = re.compile(rb"SIMPLE *= *T")
+BLOCK = 2880  # bytes
+_HEADER = re.compile(rb"(?:.{80})+?END {77}", re.DOTALL)
 _SCIENCE = re.compile(r"SCI(ENCE)?|IMAGE|FLUX|DATA")
 _ANCILLARY = re.compile(
     r"(WE?I?G?H?T|VAR(IANCE)?|ERR(OR)?|SIGMA|RMS|NOISE|UNC(ERT(AINTY)?)?|STD(DEV)?|STAT|MA?SK|DQ|BPM|FLAG|QUAL(ITY)?"
@@ -32,46 +37,83 @@ def open_fits(file: str | IO[bytes], **options: bool) -> "fits.HDUList":
     return fits.open(file, **options)
 
 
-def _opened(content: bytes) -> "fits.HDUList":
-    return open_fits(io.BytesIO(b"SIMPLE  =                    T".ljust(80) + content[80:]))
+def header_bytes(unit: "fits.ImageHDU") -> bytes:
+    return unit.header.tostring().encode("ascii", "replace")
 
 
-def fits_plane(content: bytes) -> tuple[np.ndarray, tuple[float, float] | None, float]:
-    """Top row first; how far down and across the reference pixel lies, if there is one; and degrees a pixel, or 0."""
-    with _opened(content) as units:
-        unit = science_unit(units)
-        axes = long_axes(unit.shape)
-        require_size(math.prod(unit.shape))
-        plane = np.array(unit.data, np.float64).reshape(tuple(axes.values()))[::-1]
-        grid = _grid(unit.header, axes)
-        return plane, _reference(unit.header, axes), grid.scale if grid else 0
+@dataclass(frozen=True)
+class FitsPicture:
+    """The picture in a FITS file. Its pixels and its WCS are read only if they are asked for."""
 
+    axes: dict[int, int]
+    numbers: "Mapping[str, float] | fits.Header"
+    header: Callable[[], bytes]
+    values: Callable[[], np.ndarray]
 
-def fits_position(content: bytes) -> tuple[float, float] | None:
-    """Of the picture's subject, in ICRS degrees."""
-    with _opened(content) as units:
-        unit = science_unit(units)
-        axes = long_axes(unit.shape)
-        if not (grid := _grid(unit.header, axes)):
-            return None
-        height, width = axes.values()
-        down, across = source_place((height, width), _reference(unit.header, axes))
-    ra, dec = angles(grid.directions(np.array([[across - 0.5, height - down - 0.5]]))[0])
-    return (float(ra), float(dec)) if np.isfinite(dec) else None
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self.axes.values())
 
-
-def _grid(header: "fits.Header", axes: dict[int, int]) -> SkyGrid | None:
-    try:
-        return SkyGrid(header, sorted(axes))
-    except Exception:  # a picture is of use without its WCS
+    @property
+    def reference(self) -> tuple[float, float] | None:
+        """How far down and across the reference pixel lies."""
+        row, column = (self.numbers.get(f"CRPIX{axis}") for axis in self.axes)
+        if isinstance(row, int | float) and isinstance(column, int | float):
+            return self.shape[0] - row + 0.5, column - 0.5
         return None
 
+    def plane(self) -> np.ndarray:
+        """Top row first."""
+        require_size(math.prod(self.shape))
+        return np.array(self.values(), np.float64).reshape(self.shape)[::-1]
 
-def _reference(header: "fits.Header", axes: dict[int, int]) -> tuple[float, float] | None:
-    row, column = (header.get(f"CRPIX{axis}") for axis in axes)
-    if isinstance(row, int | float) and isinstance(column, int | float):
-        return axes[max(axes)] - row + 0.5, column - 0.5
-    return None
+    def grid(self) -> SkyGrid | None:
+        try:
+            return SkyGrid(self.header(), sorted(self.axes))
+        except Exception:  # a picture is of use without its WCS
+            return None
+
+    def position(self) -> tuple[float, float] | None:
+        """Of its subject, in ICRS degrees."""
+        if not (grid := self.grid()):
+            return None
+        down, across = source_place(self.shape, self.reference)
+        ra, dec = angles(grid.directions(np.array([[across - 0.5, self.shape[0] - down - 0.5]]))[0])
+        return (float(ra), float(dec)) if np.isfinite(dec) else None
+
+
+@contextmanager
+def fits_picture(content: bytes) -> Iterator[FitsPicture]:
+    if plain := _plain_picture(content):
+        yield plain
+        return
+    with open_fits(io.BytesIO(b"SIMPLE  =                    T".ljust(80) + content[80:])) as units:
+        unit = science_unit(units)
+        yield FitsPicture(long_axes(unit.shape), unit.header, lambda: header_bytes(unit), lambda: unit.data)
+
+
+def _plain_picture(content: bytes) -> FitsPicture | None:
+    """The usual cutout is one unnamed array of floats. Astropy takes longer to open it than a network to tag it."""
+    if not (header := _HEADER.match(content)):
+        return None
+    keys = np.frombuffer(header[0], "S8")[::10].tolist()
+    numbers: dict[str, float] = {}
+    try:
+        for place, key in enumerate(keys):
+            if key.startswith((b"EXTNAME", b"EXTTYPE", b"HDUCLAS2", b"GROUPS")):
+                return None
+            if key.startswith((b"BITPIX", b"NAXIS", b"CRPIX", b"BSCALE", b"BZERO")):
+                value = content[80 * place + 8 : 80 * place + 80].removeprefix(b"= ").partition(b"/")[0]
+                numbers.setdefault(key.decode().rstrip(), float(value))
+        shape = tuple(int(numbers[f"NAXIS{axis}"]) for axis in range(int(numbers["NAXIS"]), 0, -1))
+        stored = np.dtype({-32.0: ">f4", -64.0: ">f8"}[numbers["BITPIX"]])
+    except (KeyError, ValueError):
+        return None
+    start, count = -(-header.end() // BLOCK) * BLOCK, math.prod(shape)
+    alone = 0 <= len(content) - start - count * stored.itemsize < BLOCK
+    if not alone or len(shape) < 2 or min(shape) < 1 or (numbers.get("BSCALE", 1), numbers.get("BZERO", 0)) != (1, 0):
+        return None
+    return FitsPicture(long_axes(shape), numbers, header.group, lambda: np.frombuffer(content, stored, count, start))
 
 
 def long_axes(shape: tuple[int, ...]) -> dict[int, int]:

@@ -12,7 +12,7 @@ from PIL import Image, ImageOps
 
 from talktag.files import limits
 from talktag.images.field_of_view import at_field, is_near
-from talktag.images.fits_files import FIRST_CARD, fits_plane
+from talktag.images.fits_files import FIRST_CARD, fits_picture
 from talktag.images.repair import square_side, squared, without_artefacts
 from talktag.images.usable import BadImage, as_bad_image, is_flat, require_content, require_size
 
@@ -58,7 +58,7 @@ class Decoded:
 
 def with_content(content: bytes, field: float = 0) -> Decoded:
     """Repaired, or BadImage if it shows nothing."""
-    decoded = unpadded(content, "white", True, field)
+    decoded = unpadded(content, "white", True, field, measure=True)
     if decoded.transparent and is_flat(decoded.pixels):  # it may be white on a transparent ground
         decoded = unpadded(content, "black", True, field)
     require_content(decoded.pixels)
@@ -75,11 +75,13 @@ def decode_usable(content: bytes, background: str, repair: bool, field: float = 
     return decoded.padded(repair)
 
 
-def unpadded(content: bytes, background: str, repair: bool, field: float) -> Decoded:
-    """A map with a WCS is made to show `field` degrees, unless that is 0."""
+def unpadded(content: bytes, background: str, repair: bool, field: float, measure: bool = False) -> Decoded:
+    """A map with a WCS is made to show `field` degrees. If that is 0, the WCS is read only to `measure` it."""
     with as_bad_image():
         if FIRST_CARD.match(content):
-            plane, reference, scale = fits_plane(content)
+            with fits_picture(content) as found:
+                plane, reference = found.plane(), found.reference
+                scale = grid.scale if (field or measure) and (grid := found.grid()) else 0
             own_field = scale * square_side(plane.shape, reference)
             if field and scale and not is_near(own_field, field, scale):
                 return Decoded(scaled(at_field(plane, reference, scale, field), repair), field=field, reframed=True)
@@ -98,13 +100,14 @@ def unpadded(content: bytes, background: str, repair: bool, field: float) -> Dec
                 picture = Image.alpha_composite(Image.new("RGBA", picture.size, background), picture)
         elif picture.mode not in ("L", "RGB"):
             picture = picture.convert("RGB")
-        pixels = np.array([np.asarray(band) for band in picture.split()[:3]]) / np.float32(255)
+        bands = [picture] if picture.mode == "L" else picture.split()[:3]
+        pixels = np.array([np.asarray(band) for band in bands]) / np.float32(255)
         return Decoded(pixels, transparent=transparent, eight_bit=True)
 
 
 def scaled(plane: np.ndarray, repair: bool) -> np.ndarray:
     """A map's values as pixels. Scale before any stretch: squaring negative noise would make holes bright."""
     plane = without_artefacts(plane) if repair else plane
-    finite = np.isfinite(plane)
-    low, high = (float(plane[finite].min()), float(plane[finite].max())) if finite.any() else (0.0, 0.0)
-    return np.where(finite, (plane - low) / (high - low or 1), np.nan).astype(np.float32)[None]
+    plane = np.where(infinite, np.nan, plane) if (infinite := np.isinf(plane)).any() else plane
+    low, high = float(np.fmin.reduce(plane, axis=None)), float(np.fmax.reduce(plane, axis=None))
+    return np.divide(plane - low, high - low or 1, out=np.empty(plane.shape, np.float32))[None]

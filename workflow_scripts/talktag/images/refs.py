@@ -13,7 +13,7 @@ from pydantic import Field, field_validator
 
 from talktag.files.digests import text_digest
 from talktag.images.field_of_view import is_near
-from talktag.images.fits_files import FIRST_CARD, fits_position
+from talktag.images.fits_files import FIRST_CARD, fits_picture
 from talktag.images.likeness import signature
 from talktag.images.pixels import decode, decode_usable, read_bytes, with_content
 from talktag.images.usable import BadImage, as_bad_image
@@ -104,8 +104,9 @@ class ImageFile(ImageRef):
 
     def position(self) -> tuple[float, float] | None:
         with suppress(BadImage), as_bad_image():
-            content = read_bytes(self.path)
-            return fits_position(content) if FIRST_CARD.match(content) else None
+            if FIRST_CARD.match(content := read_bytes(self.path)):
+                with fits_picture(content) as picture:
+                    return picture.position()
         return None
 
     def _problem(self, error: BadImage) -> Problem:

@@ -11,39 +11,71 @@ LEAST_SPREAD = {1: 0.05, 2: 0.01}
 # A spike is mended only if it would set the scale: if it is this many times as high as anything real.
 SPIKE_HEIGHT = 1.5
 FEWEST_FILLED = 9
+# Of five pixels in a line, the pairs that flank a feature which covers the middle one.
+_FLANKS = ((1, 3), (0, 3), (1, 4))
 
 
 def without_artefacts(plane: np.ndarray) -> np.ndarray:
     """Fill values become NaN, and hot and dead pixels take a neighbour's value."""
-    plane = np.where(np.isfinite(plane), plane, np.nan).astype(np.float64)
+    plane = plane.astype(np.float64, order="C")
+    plane[np.isinf(plane)] = np.nan
     while (fill := _fill_value(plane)) is not None:
         plane[plane == fill] = np.nan
     if (values := plane[~np.isnan(plane)]).size:
-        level = np.median(values)
+        level = _median(values)
         for sign in (1, -1):
-            spikes, beside = _spikes(sign * (plane - level))
-            plane[spikes] = level + sign * beside[spikes]
+            if not _peaks_smoothly(plane, level, sign):
+                spikes, beside = _spikes(sign * (plane - level))
+                plane[spikes] = level + sign * beside[spikes]
     return plane
+
+
+def _median(values: np.ndarray) -> float:
+    """It reorders them, and takes a fifth of the time of `np.median`."""
+    values.partition(half := len(values) // 2)
+    return float(values[half] if len(values) % 2 else (values[:half].max() + values[half]) / 2)
 
 
 def _fill_value(plane: np.ndarray) -> float | None:
     """A repeated extreme, with a gulf between it and the data."""
     low, high = np.fmin.reduce(plane, axis=None), np.fmax.reduce(plane, axis=None)
+    lowest, highest = np.count_nonzero(plane == low), np.count_nonzero(plane == high) if high >= 999 else 0
+    if max(lowest, highest) < FEWEST_FILLED:
+        return None
     between = plane[(plane > low) & (plane < high)]
     if not between.size:
         return None
     floor, ceiling = between.min(), between.max()
-    if high >= 999 and (plane == high).sum() >= FEWEST_FILLED:
+    if highest >= FEWEST_FILLED:
         row, column = np.argwhere(plane == ceiling)[0]
         # The wings of a saturated core can be steep, but they hold the next brightest pixel.
         winged = high in plane[max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2]
         if high - ceiling > (100 if winged else 1) * (ceiling - low):
             return float(high)
-    lowest = (plane == low).sum()
     clipped = low == 0 and lowest > between.size
     if lowest < FEWEST_FILLED or clipped or floor == ceiling:
         return None
     return float(low) if floor - low > 3 * (np.median(between[between > floor]) - floor) else None
+
+
+def _peaks_smoothly(plane: np.ndarray, level: float, sign: int) -> bool:
+    """Whether a pixel near the extreme is plainly sky. If so, `_spikes`, which is slow, would find none."""
+    peak = sign * (float((np.fmax if sign > 0 else np.fmin).reduce(plane, axis=None)) - level)
+    if peak <= 0:
+        return True
+    near = (np.greater if sign > 0 else np.less)(plane, level + sign * peak / SPIKE_HEIGHT)
+    for place in np.flatnonzero(near[2:-2, 2:-2])[:100].tolist():
+        row, column = divmod(place, plane.shape[1] - 4)
+        around = (sign * (plane[row : row + 5, column : column + 5] - level)).tolist()
+        if SPIKE_HEIGHT * around[2][2] >= peak and _is_spread(around[2]) and _is_spread([each[2] for each in around]):
+            return True
+    return False
+
+
+def _is_spread(step: list[float]) -> bool:
+    return all(
+        max(step[before], step[after]) >= LEAST_SPREAD[after - before - 1] * step[2] for before, after in _FLANKS
+    )
 
 
 def _spikes(excess: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -52,7 +84,7 @@ def _spikes(excess: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     beside = np.full_like(excess, np.nan)
     for lines, found in ((padded[:, 2:-2], beside), (padded[2:-2].T, beside.T)):
         step = [lines[start : start + len(found)] for start in range(5)]
-        for before, after in ((1, 3), (0, 3), (1, 4)):
+        for before, after in _FLANKS:
             sides = np.fmax(step[before], step[after])
             np.copyto(found, sides, where=sides < LEAST_SPREAD[after - before - 1] * step[2])
     real_peak = np.fmax.reduce(excess, axis=None, where=np.isnan(beside), initial=0)

@@ -1,17 +1,15 @@
 """Going between a map's pixels and ICRS directions, which are unit vectors along the last axis."""
 
 import math
+import re
 import threading
-from collections.abc import Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from talktag.images.usable import BadImage
 
-if TYPE_CHECKING:
-    from astropy.io import fits
+_DISTORTION = re.compile(rb"A_ORDER |PV[12]_5   ")
 
 
 def directions(ra: np.ndarray | float, dec: np.ndarray | float) -> np.ndarray:
@@ -55,30 +53,43 @@ def _from_icrs(system: str, equinox: float | None) -> tuple[np.ndarray, np.ndarr
 class SkyGrid:
     """A celestial WCS. Pixels are (x, y), and the first one's centre is (0, 0)."""
 
-    def __init__(self, header: "fits.Header", axes: Sequence[int]) -> None:
-        from astropy.wcs import WCS
-        from astropy.wcs.utils import proj_plane_pixel_scales
+    def __init__(self, header: bytes, axes: list[int]) -> None:
+        from astropy.io import fits
+        from astropy.wcs import WCS, Wcsprm
 
-        self.wcs = WCS(header, naxis=list(axes))
-        if not self.wcs.has_celestial:
+        # A whole WCS takes ten times as long to make, and adds only distortions.
+        self._distorted = WCS(fits.Header.fromstring(header), naxis=axes) if _DISTORTION.search(header) else None
+        self._wcs = own = self._distorted.wcs if self._distorted else Wcsprm(header, relax=True, warnings=False)
+        if not self._distorted:
+            self._wcs = own = own.sub(axes)
+            own.cdfix()
+            own.unitfix()
+            own.celfix()
+        own.set()
+        if own.lng < 0 or own.lat < 0:
             raise BadImage("it has no celestial WCS")
-        self.scale = float(proj_plane_pixel_scales(self.wcs).min())  # degrees a pixel
-        own = self.wcs.wcs
+        steps = own.get_cdelt()[:, None] * own.get_pc()
+        self.scale = float(np.hypot(*steps).min())  # degrees a pixel
         equinox = None if math.isnan(own.equinox) else own.equinox
         self._rotation, self._shift = _from_icrs(own.radesys if own.lngtyp == "RA" else own.lngtyp, equinox)
         self._order = slice(None, None, 1 if own.lng == 0 else -1)
         self._lock = threading.Lock()  # wcslib keeps working values in the WCS
 
+    def north_angle(self, ra: float, dec: float) -> float:
+        """Where the map's own north lies at a position, in degrees east of ICRS north."""
+        west, north, _ = tangent_plane(ra, dec) @ self._rotation[:, 2]
+        return math.degrees(math.atan2(-west, north))
+
     def pixels(self, vectors: np.ndarray) -> np.ndarray:
         """NaN where the projection has no place for one. The vectors' lengths must be near 1."""
         world = np.array(angles(vectors @ self._rotation + self._shift)[self._order]).T
         with self._lock:
-            if self.wcs.has_distortion:
-                return self.wcs.all_world2pix(world, 0, quiet=True)
-            return self.wcs.wcs.s2p(world, 0)["pixcrd"]
+            if self._distorted:
+                return self._distorted.all_world2pix(world, 0, quiet=True)
+            return self._wcs.s2p(world, 0)["pixcrd"]
 
     def directions(self, pixels: np.ndarray) -> np.ndarray:
         with self._lock:
-            world = self.wcs.all_pix2world(pixels, 0)
+            world = self._distorted.all_pix2world(pixels, 0) if self._distorted else self._wcs.p2s(pixels, 0)["world"]
         vectors = (directions(*world.T[self._order]) - self._shift) @ self._rotation.T
         return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)

@@ -13,7 +13,7 @@ from typing import IO, TYPE_CHECKING
 
 import numpy as np
 
-from talktag.images.fits_files import long_axes, open_fits, science_unit
+from talktag.images.fits_files import BLOCK, header_bytes, long_axes, open_fits, science_unit
 from talktag.images.sky import SkyGrid
 from talktag.images.usable import BadImage, as_bad_image
 
@@ -26,6 +26,7 @@ MOST_RESIDENT = 256 << 20  # bytes of all tiles that count as the process's memo
 BAND = 64  # rows; they are unpacked, and counted as resident, together
 # What a cutout's header keeps of its tile's.
 DESCRIPTION = ("BUNIT", "BTYPE", "BMAJ", "BMIN", "BPA", "TELESCOP", "INSTRUME", "FILTER", "RESTFRQ", "MAGZP")
+CUT_SHORT = "the file is cut short"
 _STORED = {8: "u1", 16: ">i2", 32: ">i4", 64: ">i8", -32: ">f4", -64: ">f8"}
 
 
@@ -37,9 +38,12 @@ class Tile:
         with open_fits(path, do_not_scale_image_data=True) as units:
             unit = science_unit(units)
             header, axes = unit.header, long_axes(unit.shape)
-            self.grid = SkyGrid(header, sorted(axes))
+            self.grid = SkyGrid(header_bytes(unit), sorted(axes))
             self.height, self.width = axes.values()
-            self.unit, self.offset = units.index(unit), unit.fileinfo()["datLoc"]
+            place = unit.fileinfo()
+            self.unit, self.offset = units.index(unit), place["datLoc"]
+            if not place["file"].compression and place["file"].size <= self.offset + place["datSpan"] - BLOCK:
+                raise BadImage(CUT_SHORT)
             self.tile_compressed = hasattr(unit, "compression_type")
             self.stored = np.dtype(_STORED[header["BITPIX"]])
             self._scale, self._zero = float(header.get("BSCALE", 1)), float(header.get("BZERO", 0))
@@ -97,7 +101,7 @@ class _OpenTile:
             self._files = []
         self._files.append(stream)
         if os.fstat(stream.fileno()).st_size < offset + size:
-            raise BadImage("the tile is cut short")
+            raise BadImage(CUT_SHORT)
         self.map = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
         self.array = np.ndarray((tile.height, tile.width), tile.stored, self.map, offset)
 

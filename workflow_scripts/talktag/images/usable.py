@@ -43,7 +43,7 @@ def require_size(pixels: int) -> None:
 def require_content(pixels: np.ndarray) -> None:
     """Refuse decoded pixels that show nothing of their subject."""
     blank = np.isnan(pixels[0])
-    if (share := blank.mean()) > 0.5:
+    if (share := np.count_nonzero(blank) / blank.size) > 0.5:
         middle = blank[tuple(slice(3 * length // 8, 5 * length // 8 + 1) for length in blank.shape)]
         # A map that is masked down to its source is blank nearly all the way round, and shows all that it should.
         masked = np.concatenate([blank[0], blank[-1], blank[:, 0], blank[:, -1]]).mean() > 0.95
