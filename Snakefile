@@ -25,6 +25,7 @@ include: "rules/tables.smk"
 include: "rules/tagger.smk"
 include: "rules/predict.smk"
 include: "rules/samples.smk"
+include: "rules/explore.smk"
 include: "rules/topics.smk"
 include: "rules/report.smk"
 include: "rules/reproduce.smk"
@@ -35,7 +36,7 @@ rule all:
     default_target: True
     input:
         rules.audit.input,
-        rules.tables.input,
-        rules.report.input,
+        made_by(rules.tables, rules.report),
         sample_files,
         [files for name, files in PREDICTIONS.items() if name not in PLAN.trained],
+        indexes(PLAN.datasets if PLAN.demo else PLAN.unlabelled),

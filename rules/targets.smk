@@ -6,7 +6,16 @@ PREDICTIONS = {
         [name], rules.gather_predictions, rules.rank_candidates, *([rules.find_similar] if dataset.predict.like else [])
     )
     for name, dataset in PLAN.datasets.items()
+    if name not in PLAN.unlabelled
 }
+# As an input, each says why a target can give nothing.
+REFUSAL = [lambda wildcards: or_exit(PLAN.refuse_unlabelled)] if PLAN.unlabelled else []
+NEEDS_LABELS = [] if PLAN.trained else REFUSAL
+NEEDS_A_MODEL = [] if PREDICTIONS else REFUSAL
+made_by = lambda *targets: [path for each in targets for path in each.input if isinstance(path, str)]
+indexes = lambda names: outputs(names, rules.build_index) + outputs(
+    [name for name in names if name in WITH_FORUM], rules.list_comments, rules.gather_passages
+)
 
 
 localrules:
@@ -18,6 +27,7 @@ localrules:
     report,
     predict,
     samples,
+    explore,
     topics,
     topic_benchmark,
     reproduce,
@@ -37,6 +47,7 @@ rule audit:
 
 rule embed:
     input:
+        NEEDS_LABELS,
         [
             layout.at(layout.EMBEDDINGS, name, recipe=recipe, input=each)
             for name in PLAN.trained
@@ -47,29 +58,39 @@ rule embed:
 
 rule train:
     input:
+        NEEDS_LABELS,
         [PLAN.scores(name, baselines=False) for name in PLAN.trained],
 
 
 rule tables:
     input:
+        NEEDS_LABELS,
         outputs(PLAN.trained, rules.evaluate, rules.paper_tables, rules.result_figures),
         outputs([name for name in PLAN.trained if PLAN.kinds(name)], rules.example_figure),
 
 
 rule report:
     input:
+        NEEDS_LABELS,
         outputs(PLAN.trained, rules.write_report, rules.evaluate_tagger),
 
 
 rule predict:
     input:
+        NEEDS_A_MODEL,
         list(PREDICTIONS.values()),
         outputs(PLAN.trained, rules.evaluate_tagger),
 
 
 rule samples:
     input:
+        NEEDS_A_MODEL,
         sample_files,
+
+
+rule explore:
+    input:
+        indexes(PLAN.datasets),
 
 
 rule topics:
@@ -89,23 +110,14 @@ rule reproduce:
 
 rule export:
     input:
+        NEEDS_LABELS,
         expand(rules.export_archive.output, dataset=PLAN.trained, recipe=PLAN.recipes),
 
 
 rule everything:
     """All that the data sets can give. Any other result of theirs is outdated."""
     input:
-        [
-            each.input
-            for each in (
-                rules.audit,
-                rules.embed,
-                rules.tables,
-                rules.report,
-                rules.predict,
-                rules.topics,
-                rules.export,
-            )
-        ],
+        made_by(rules.audit, rules.embed, rules.tables, rules.report, rules.predict),
+        made_by(rules.explore, rules.topics, rules.export),
         outputs(PLAN.trained, rules.split_subjects),
         sample_files,

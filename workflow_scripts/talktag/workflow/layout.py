@@ -35,6 +35,7 @@ BLANK_CHECK_FILE = f"{WORK}/samples/{{sample}}.check.csv"
 # Beside results/, since no run could make these again.
 VERDICTS = "verdicts/{dataset}.csv"
 DRAWS = "verdicts/{dataset}.draws"
+INDEX = f"{RESULTS}/explore"
 REPORT = f"{RESULTS}/report.html"
 ENCODER = f"{WORK}/encoders/{{encoder}}.json"
 OUTDATED = f"{RESULTS}/outdated"

@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
+from typing import NoReturn
 
+from talktag.dataset.lock import Lock
 from talktag.demo.settings import DATASET as DEMO
 from talktag.files.errors import InputError
 from talktag.labels.source import LabelSource
@@ -34,10 +36,13 @@ class Plan:
         }
         ratings = self.config.topic_ratings
         self.topic_ratings = ratings.under(Path(ratings.root).expanduser()) if ratings else None
-        self.trained = [name for name, dataset in self.datasets.items() if not dataset.model]
         self.label_sources = {name: self._label_sources(name) for name in self.datasets}
+        without_model = [name for name, dataset in self.datasets.items() if not dataset.model]
+        self.trained = list(filter(self._has_labels, without_model))
+        # These can only be audited and explored.
+        self.unlabelled = [name for name in without_model if name not in self.trained]
         for name in self.trained:
-            self._require_labels(name)
+            self._require_negatives(name)
         if not self.demo:
             self._require_sources_outside_results()
 
@@ -46,12 +51,24 @@ class Plan:
         verdicts = Verdicts.among(files, self.datasets[name].tags.encoding)
         return self.datasets[name].label_sources | ({verdicts.name: verdicts} if verdicts else {})
 
-    def _require_labels(self, name: str) -> None:
+    def _has_labels(self, name: str) -> bool:
+        """The first few verdicts from the review page could train nothing, so those wait until they are asked for."""
+        dataset = self.datasets[name]
+        if dataset.forum or dataset.label_sources:
+            return True
+        return bool(self.label_sources[name] and (dataset.verdicts or dataset.tags.targets or Lock(name).read().split))
+
+    def refuse_unlabelled(self) -> NoReturn:
+        name = self.unlabelled[0]
+        if self.label_sources[name]:
+            raise InputError(f"datasets.{name}: to learn from its verdicts, name their tags under `tags.targets`")
+        raise InputError(
+            f"datasets.{name}: needs a `forum`, `labels`, `votes` or `verdicts` to learn from, or a trained `model`. "
+            "Without them, the targets are `audit` and `explore`"
+        )
+
+    def _require_negatives(self, name: str) -> None:
         dataset, sources = self.datasets[name], self.label_sources[name].values()
-        if not (dataset.forum or sources):
-            raise InputError(
-                f"datasets.{name}: needs a `forum`, `labels`, `votes` or `verdicts` to learn from, or a trained `model`"
-            )
         if len(dataset.tags.targets) == 1 and all(source.positive_only for source in sources):
             raise InputError(
                 f"datasets.{name}: a single target leaves no negatives, as only tagged subjects are used; add another"
@@ -124,6 +141,7 @@ class Plan:
                 draws=str(at(layout.DRAWS, name)),
             )
             for sample in self.datasets[name].samples
+            if name not in self.unlabelled
         }
 
     def kinds(self, name: str) -> dict[str, Kind]:

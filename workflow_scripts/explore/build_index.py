@@ -1,0 +1,12 @@
+from talktag.encoders.checkpoints import read_checkpoint
+from talktag.explore.building import indexed
+from talktag.explore.settings import Description
+from talktag.files.outputs import without_home
+from talktag.workflow.job import running
+from talktag.workflow.job_settings import Kinds
+
+with running(Kinds) as job:
+    job.write.blocks(indexed(job.input.shards), job.output.subjects)
+    encoder = read_checkpoint(job.input.encoder) if job.input.encoder else None
+    described = Description(kinds=job.settings.kinds, text_encoder=encoder, simulated=job.write.simulated)
+    job.write.text(without_home(described.model_dump_json(indent=1)), job.output.description)

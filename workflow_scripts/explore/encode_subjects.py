@@ -1,0 +1,12 @@
+from talktag.encoders.checkpoints import read_checkpoint
+from talktag.explore.encoding import SubjectEncoder
+from talktag.prediction.subjects import stream_with_images
+from talktag.workflow.job import running
+from talktag.workflow.job_settings import Kinds
+
+with running(Kinds) as job:
+    encode = SubjectEncoder(read_checkpoint(job.input.encoder), job.settings.kinds, job.hardware(), job.cache)
+    blocks = stream_with_images(
+        job.input.subjects, job.input.images, int(job.wildcards.shard), int(job.wildcards.shards)
+    )
+    job.write.blocks((encode(*block) for block in blocks), job.output[0])

@@ -1,0 +1,1 @@
+"""The index of a whole catalogue, and the rankings that it gives."""

@@ -1,0 +1,75 @@
+"""Frozen vectors for every subject and passage, a block at a time."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import torch
+
+from talktag.encoders.checkpoints import verified
+from talktag.encoders.embedder import Embedder
+from talktag.encoders.hardware import Hardware
+from talktag.encoders.image_encoder import ImageEncoder
+from talktag.explore.settings import input_spec
+from talktag.explore.vectors import VECTOR, as_cells
+from talktag.files.digests import text_digest
+from talktag.images.lists import as_json
+from talktag.images.manifest import check_images
+from talktag.images.preprocessing import turned
+from talktag.images.refs import Images, Located
+from talktag.settings.fields import Kind
+from talktag.settings.inputs import TEXT, Checkpoint
+
+TURNS = 4
+
+
+class TurningEmbedder(Embedder):
+    """An image's vector is the mean over its turns, since the sky has no way up."""
+
+    def _namespace(self) -> str:
+        return text_digest(f"{super()._namespace()} mean of {TURNS} turns")[:24]
+
+    @cached_property
+    def _encoder(self) -> ImageEncoder:
+        assert self.spec.preprocessing
+        encoder = ImageEncoder(verified(self.checkpoint), self.hardware, self.spec.preprocessing, self.spec.pooling)
+        upright = encoder.backbone.features
+
+        def features(images: torch.Tensor) -> torch.Tensor:
+            turns = (turned(images, turn).contiguous(memory_format=torch.channels_last) for turn in range(TURNS))
+            return torch.stack([upright(each).float() for each in turns]).mean(0)
+
+        encoder.backbone.features = features  # type: ignore[method-assign]
+        return encoder
+
+
+class SubjectEncoder:
+    """By their images or, in a data set that has none, by their comments."""
+
+    def __init__(self, checkpoint: Checkpoint, kinds: Mapping[str, Kind], hardware: Hardware, cache: Path) -> None:
+        self.threads = hardware.threads
+        self.embedders = {
+            name: (Embedder if kind == "picture" else TurningEmbedder)(input_spec(checkpoint, kind), hardware, cache)
+            for name, kind in kinds.items()
+        } or {TEXT: Embedder(input_spec(checkpoint), hardware, cache)}
+
+    def __call__(self, rows: pd.DataFrame, images: Images) -> pd.DataFrame:
+        checked, vectors = {}, {}
+        for name, listed in images.items():
+            checked[name], vectors[name] = self._encode(name, listed)
+        if not images:
+            vectors[TEXT] = self.embedders[TEXT](rows["text"].tolist())
+            vectors[TEXT][rows["text"].to_numpy() == ""] = np.nan
+        return rows[["subject_id", "ra", "dec"]].assign(
+            images=[as_json({name: each[row] for name, each in checked.items()}) for row in range(len(rows))],
+            **{f"{VECTOR}_{name}": as_cells(each) for name, each in vectors.items()},
+        )
+
+    def _encode(self, name: str, images: Sequence[Located]) -> tuple[list[Located], np.ndarray]:
+        """File by file, so that the cutouts of one mosaic are read together."""
+        order = sorted(range(len(images)), key=lambda row: images[row].path)
+        checked = check_images([images[row] for row in order], self.threads)
+        back = np.argsort(order)
+        return [checked[place] for place in back], self.embedders[name](checked)[back]
