@@ -73,7 +73,9 @@ class Explorer:
         self.tags = self._known.names
         self._expected_of = lru_cache(8)(self._expected)
         self._passages: Passages | None = None
-        self.why_no_search: str | None = "Searching by words needs volunteers' comments, and this data set has no forum."
+        self.why_no_search: str | None = (
+            "Searching by words needs volunteers' comments, and this data set has no forum."
+        )
         if passages is not None and encode is not None:
             table, directions = passages
             self.why_no_search = "Searching by words needs comments, and no subject in the catalogue has any."
@@ -103,7 +105,7 @@ class Explorer:
             )
         except (FileNotFoundError, NotADirectoryError) as error:
             raise InputError(
-                f"{folder}: has no index, or one that is being written. Give results/<dataset>, after the target `explore`."
+                f"{folder}: has no complete index. Give results/<dataset>, once the target `explore` has run."
             ) from error
 
     def subject(self, subject_id: str) -> Subject:
@@ -148,7 +150,9 @@ class Explorer:
         if len(both := np.intersect1d(wanted, unwanted)):
             raise InputError(f"like: {self.subject_ids[both[0]]!r} is also under `unlike`. Give it once.")
         judged = pd.Series(1.0, np.unique(wanted)).combine_first(pd.Series(0.0, np.unique(unwanted)))
-        return self._ranking(_with_judged(self._process(judged).mean(self._vectors), judged), count)
+        # Far from every example the process is zero, and what is near a counter-example must come below that.
+        scores = (self._process(1.5 * judged - 0.5).mean(self._vectors) + 0.5) / 1.5
+        return self._ranking(_with_judged(scores, judged), count)
 
     def search(self, words: str, count: int | None = None) -> pd.DataFrame:
         """By how well a subject's own comments match, and how much it looks like the subjects whose comments do."""

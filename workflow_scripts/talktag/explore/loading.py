@@ -51,7 +51,9 @@ def read_predictions(folder: Path) -> pd.DataFrame | None:
         return None
     with pq.ParquetFile(folder / PREDICTIONS) as file:
         names = file.schema_arrow.names
-        table = file.read([name for name in names if name in ("subject_id", "familiar") or name[:2] == "p_"]).to_pandas()
+        table = file.read(
+            [name for name in names if name in ("subject_id", "familiar") or name[:2] == "p_"]
+        ).to_pandas()
     chances = table.filter(regex="^p_").astype(np.float32).fillna(0)
     if "familiar" in table:
         chances.loc[~table["familiar"].fillna(False).astype(bool)] = 0

@@ -45,7 +45,9 @@ class Process:
 
     def mean(self, vectors: np.ndarray) -> np.ndarray:
         starts = range(0, len(vectors), ROWS_AT_ONCE)
-        return np.concatenate([self.kernel(vectors[at : at + ROWS_AT_ONCE], self.anchors) @ self.weights for at in starts])
+        return np.concatenate(
+            [self.kernel(vectors[at : at + ROWS_AT_ONCE], self.anchors) @ self.weights for at in starts]
+        )
 
     def choose(self, vectors: np.ndarray, promise: np.ndarray, curiosity: np.ndarray, count: int) -> list[int]:
         """By `promise` plus `curiosity` times the standard deviation, which each choice lowers for its like."""
