@@ -33,6 +33,7 @@ def write_explored(folder, encoders=None, subjects=48, forum=True):
     for subject_id, each in zip(ids[:-1], pictures, strict=False):
         each.save(folder / f"images/{subject_id}.png")
     features = np.array([np.asarray(each.reduce(4), np.float32).ravel() for each in pictures])
+    features @= np.random.default_rng(0).normal(size=(64, 64)).astype(np.float32)  # in place of a network
     features[-1] = np.nan
     images = [as_json({"radio": ImageFile(str(folder / f"images/{each}.png")).checked()}) for each in ids]
     table = pd.DataFrame({"subject_id": ids, "ra": 150 + np.arange(subjects) / 7, "dec": -np.arange(subjects) / 70})

@@ -36,6 +36,6 @@ def test_a_forum_alone_is_explored_by_its_comments(project):
     project.run("explore")
     explorer = Explorer.load(project.results)
     assert set(map(true_tag, explorer.search("curved tails swept back", 5)["subject_id"])) == {"bent"}
-    assert "wat" in explorer.tags and np.isnan(explorer.subject("1001").ra)
+    assert "doublelobe" in explorer.tags and np.isnan(explorer.subject("1001").ra)
     written = " ".join(text for each in explorer.subject_ids for text in explorer.subject(each).comments)
     assert "Write to" in written and "secret" not in written and "stargazer" not in written
