@@ -23,6 +23,8 @@ from talktag.settings.fields import Kind
 
 # Suggestions are chosen among this many of the most promising, by their mean plus so many standard deviations.
 SHORTLIST, CURIOSITY = 10_000, 0.5
+# What is sought is taken to be rare: of subjects unlike any that were judged, no higher score is expected.
+RARE = 0.25
 # This many subjects, drawn at random, stand for the ordinary ones.
 ORDINARY = 1000
 # The score of a subject with nothing to go by. Every other is higher.
@@ -197,8 +199,8 @@ class Explorer:
         expected = self._expected_of(normalise(tag)) if tag else None
         if expected is None:
             # Strictly between no and yes, so that noes alone, or yeses alone, still teach something.
-            expected = np.full(len(self._usable), min((judged.sum() + 0.5) / (len(judged) + 1), 0.5))
-            spread = np.ones(len(expected))
+            expected = np.full(len(self._usable), min((judged.sum() + RARE) / (len(judged) + 1), RARE))
+            spread = np.full(len(expected), 0.5)
         else:
             spread = np.sqrt(expected.clip(0.1, 1))
         process = self._process((judged - expected[judged.index]) / spread[judged.index])
