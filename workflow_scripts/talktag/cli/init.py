@@ -61,6 +61,8 @@ def _hashtag_lines(forum: ForumTables, project: str, voted: Collection[str]) -> 
 @click.option("--votes", type=Path, metavar="FILE", help="A classification export, or a table of counts.")
 @click.option("--workflow", metavar="ID", help="Of the classification export, if it holds several.")
 @click.option("--catalogue", type=Path, metavar="FILE", help="A table of the subjects, such as a subjects export.")
+@click.option("--mosaics", multiple=True, metavar="PATTERN...", help="FITS tiles to cut the catalogue's sources from.")
+@click.option("--size", metavar="ANGLE", help="Of each cutout, such as '3 arcmin'.")
 @click.option("--encoding", default="utf-8", help="Of the exports.")
 @click.option("--catalogue-encoding", default="utf-8")
 @click.option("--boards", multiple=True, metavar="TITLE...", help="Or all. By default, the one for subject notes.")
@@ -77,17 +79,24 @@ def command(
     catalogue: Path | None,
     catalogue_encoding: str,
     columns: Sequence[str],
+    mosaics: Sequence[str],
+    size: str | None,
     **given: object,
 ) -> None:
     """Write a first configuration."""
     if not (given["comments"] or (votes and catalogue)):
         raise InputError("init needs --comments, or --votes with --catalogue. See `talktag init --help`.")
+    if (mosaics or size) and not (mosaics and size and catalogue):
+        raise InputError("--mosaics and --size go together, and need --catalogue. See `talktag init --help`.")
+    images = [{"name": "radio", "kind": "radio", "mosaics": list(mosaics), "size": size}] if mosaics else []
     forum = {key: list(value) if isinstance(value, tuple) else value for key, value in given.items() if value}
     forum = {"comments": "none", **forum, "columns": dict(pair.partition("=")[::2] for pair in columns)}
-    sections = {"forum": forum, "catalogue": {"path": "", "id": "", "encoding": catalogue_encoding}}
+    sections = {"forum": forum, "catalogue": {"path": "", "id": "", "encoding": catalogue_encoding}, "images": images}
     try:
         dataset = parse_config({"datasets": {name: sections}}).datasets[name]
         assert dataset.forum and dataset.catalogue
+        for source in dataset.images:
+            source.watched(Path())  # a pattern that matches nothing is reported now
         lines, targets, keys, voted = [], [], [], set[str]()
         if votes:
             proposal = propose_votes(votes, workflow, dataset.forum.encoding)
@@ -98,14 +107,11 @@ def command(
             print(*tables.messages, sep="\n", end="\n" * bool(tables.messages))
             lines, targets = _forum_lines(dataset.forum) + lines, targets + _hashtag_lines(tables, name, voted)
             keys += tables.comments["key"].tolist()
+        known = np.array(list(dict.fromkeys(keys)), object)
         lines = [
             'root: "."  # relative to where talktag runs; the paths below are relative to it',
             *lines,
-            *(
-                catalogue_lines(catalogue, dataset.catalogue.encoding, np.array(list(dict.fromkeys(keys)), object))
-                if catalogue
-                else []
-            ),
+            *(catalogue_lines(catalogue, dataset.catalogue.encoding, known, dataset.images) if catalogue else []),
             "tags:",
             "  # corrections: corrections.csv  # columns raw,cleaned; audit/near_misses.csv suggests rows",
             "  # Drop the targets that describe nothing, and merge synonyms with `from: [a, b]`.",

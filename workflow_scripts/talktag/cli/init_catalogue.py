@@ -11,6 +11,7 @@ from talktag.cli.yaml_lines import quoted
 from talktag.files.errors import InputError, sample
 from talktag.files.ids import keys_of, tidy_ids
 from talktag.files.tables import column_names, read_table
+from talktag.images.refs import ImageSource
 
 NEARLY_ALL = 0.9
 # Where radio_subjects keeps its pictures: name, field and kind. A Panoptes export has any number, in `locations`.
@@ -19,8 +20,8 @@ PICTURE_URL = r"(?i)https?://(?!.*\.(?:mp[34]|m4a|wav|json|txt)$)"
 KINDS = "radio: a radio map; sky: any other sky image; picture: has a fixed way up"
 
 
-def catalogue_lines(path: Path, encoding: str, known: np.ndarray) -> list[str]:
-    """`known` are the keys of the subjects that were discussed or voted on."""
+def catalogue_lines(path: Path, encoding: str, known: np.ndarray, given: Sequence[ImageSource] = ()) -> list[str]:
+    """`known` are the keys of the subjects that were discussed or voted on. Images are proposed unless `given`."""
     names = list(dict.fromkeys(filter(None, column_names(path, encoding))))
     rows = _read(path, encoding, names)
     matches = pd.Series({name: _keys(rows[name], path).drop_duplicates().isin(known).sum() for name in rows})
@@ -30,12 +31,16 @@ def catalogue_lines(path: Path, encoding: str, known: np.ndarray) -> list[str]:
         )
     id_column = str(matches.idxmax())
     keys = _keys(rows[id_column], path)
+    if given:
+        images = [f"images:  # kind is {KINDS}", *(f"  - {quoted(each.model_dump())}" for each in given)]
+    else:
+        images = _image_lines(path, encoding, rows[keys.isin(known) & ~keys.duplicated()], id_column)
     return [
         "catalogue:",
         f"  path: {quoted(str(path))}",
         f"  encoding: {encoding}",
         f"  id: {quoted(id_column)}  # matches {matches.max()} of {len(known)} subjects",
-        *_image_lines(path, encoding, rows[keys.isin(known) & ~keys.duplicated()], id_column),
+        *images,
     ]
 
 

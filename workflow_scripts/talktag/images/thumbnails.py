@@ -14,15 +14,19 @@ def thumbnail(image: Located, kind: str, size: int) -> Image.Image | None:
     if isinstance(image, Problem):
         return None
     try:
-        pixels = np.nan_to_num(image.pixels("white", repair=False) if kind == "picture" else image.pixels())
+        picture = as_picture(image.pixels("white", repair=False) if kind == "picture" else image.pixels(), kind)
     except BadImage:
         return None
+    picture.thumbnail((size, size))
+    return picture
+
+
+def as_picture(pixels: np.ndarray, kind: str) -> Image.Image:
+    pixels = np.nan_to_num(pixels)
     if kind == "radio" and len(pixels) == 1:  # a plain map, whose lobes are faint beside its peak
         pixels = np.sqrt(pixels)
     rgb = np.broadcast_to(pixels, (3, *pixels.shape[1:])).transpose(1, 2, 0)
-    picture = Image.fromarray((rgb * 255).round().astype(np.uint8))
-    picture.thumbnail((size, size))
-    return picture
+    return Image.fromarray((rgb * 255).round().astype(np.uint8))
 
 
 def data_url(content: bytes, media_type: str) -> str:
