@@ -2,17 +2,20 @@
 
 import io
 import re
-from collections.abc import Collection, Iterator, Mapping
+import shlex
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import chdir
 from pathlib import Path
 from typing import cast
 
+from talktag.cli.configuration import as_option
 from talktag.workflow import layout
 from talktag.workflow.plan import Plan
 
 # What each target leaves under results/<dataset>/, and under results/.
 PLACES = {"audit": "audit", "embed": "embeddings", "train": "models", "tables": "tables", "report": "report.html"}
-PLACES |= {"predict": "predictions", "samples": "samples", "topics": "topics", "export": "archive"}
+PLACES |= {"predict": "predictions", "samples": "samples", "explore": "explore"}
+PLACES |= {"topics": "topics", "export": "archive"}
 SHARED_PLACES = {"reproduce": "reproduce/comparison", "topic_benchmark": "topic_benchmark"}
 TAIL = 12
 
@@ -22,19 +25,37 @@ def saved_summaries(folder: Path) -> dict[Path, bytes]:
 
 
 def outcome(
-    given: Mapping[str, object], targets: Collection[str], folder: Path, before: Mapping[Path, bytes]
+    given: Mapping[str, object],
+    targets: Collection[str],
+    folder: Path,
+    before: Mapping[Path, bytes],
+    configfiles: Sequence[Path | str],
 ) -> Iterator[str]:
     """Only of what these targets have brought up to date: other results may be older than the settings."""
     with chdir(folder):
         plan = Plan(given)
     places = [folder / "results" / place for target, place in SHARED_PLACES.items() if target in targets]
+    reviewable = []
     for name in plan.datasets:
-        asked = {*targets, *(["report" if name in plan.trained else "predict", "samples"] if "all" in targets else [])}
+        asked = {*targets, *(_in_all(plan, name) if "all" in targets else [])}
+        reviewable += [name] * bool(asked & {"explore", "everything"})
         if name in plan.trained and asked & {"tables", "report"}:
             summary = folder / layout.at(layout.SUMMARY, name)
             yield from headline(name, summary.read_bytes(), before.get(summary))
         places += [folder / layout.at(layout.RESULTS, name) / PLACES[each] for each in PLACES if each in asked]
     yield from (f"See {place}" for place in places if place.exists())
+    elsewhere = folder.resolve() != Path.cwd()
+    start = f"cd {shlex.quote(str(folder))} && " * elsewhere
+    options = as_option([Path(path).absolute() if elsewhere else path for path in configfiles])
+    for name in reviewable:
+        chosen = f" --dataset {shlex.quote(name)}" * (len(plan.datasets) > 1)
+        yield f"To look at the subjects and judge them in your browser, run: {start}talktag review{options}{chosen}"
+
+
+def _in_all(plan: Plan, name: str) -> list[str]:
+    if name in plan.unlabelled:
+        return ["explore"]
+    return ["report" if name in plan.trained else "predict", "samples", *["explore"] * plan.demo]
 
 
 def headline(name: str, summary: bytes, earlier: bytes | None) -> Iterator[str]:

@@ -14,10 +14,9 @@ from threading import Thread
 from typing import IO
 
 from snakemake.cli import parse_args, parse_config
-from snakemake.common.configfile import load_configfile
-from snakemake.exceptions import WorkflowError
 from snakemake.utils import update_config
 
+from talktag.cli.configuration import read_configuration
 from talktag.cli.outcome import failure, outcome, saved_summaries
 from talktag.cli.stages import Stages
 from talktag.files.errors import InputError
@@ -56,7 +55,7 @@ def run(arguments: list[str], full_output: bool) -> int:
     else:
         cut_short = options.until or options.omit_from or options.batch or options.allowed_rules
         targets = [] if cut_short else options.targets or ["all"]
-        print(stages.summary(), *outcome(given, targets, folder, before), sep="\n")
+        print(stages.summary(), *outcome(given, targets, folder, before, options.configfile or []), sep="\n")
     return status
 
 
@@ -67,15 +66,7 @@ def _understood(arguments: list[str]) -> tuple[Namespace, dict[str, object]]:
             options = parse_args(arguments)[1]
     except SystemExit as stop:
         raise InputError(f"{said.getvalue().split('rror: ')[-1].strip()}. See `talktag --help`.") from stop
-    given: dict[str, object] = {}
-    for path in options.configfile or []:
-        if not Path(path).is_file():
-            raise InputError(f"{path}: no such configuration file. If it is a target, put it before --configfile.")
-        try:
-            update_config(given, load_configfile(path))
-        except (WorkflowError, UnicodeError) as error:
-            cause = " ".join(str(isinstance(error, WorkflowError) and error.__context__ or error).split())
-            raise InputError(f"{path}: must be YAML in UTF-8, with keys at the top level ({cause}).") from error
+    given = read_configuration(options.configfile or [])
     with suppress(ValueError):  # Snakemake reports it
         update_config(given, parse_config(options.config))
     return options, given

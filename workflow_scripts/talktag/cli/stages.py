@@ -22,6 +22,7 @@ TITLES = {
     "tables": "Scoring the models",
     "predict": "Building and using the tagger",
     "samples": "Drawing the samples",
+    "explore": "Indexing the catalogue",
     "topics": "Finding the forum's topics",
     "report": "Writing the report",
     "reproduce": "Handling the archive",

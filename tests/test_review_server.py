@@ -1,0 +1,146 @@
+"""What the review page's server gives, and to whom."""
+
+import io
+import socket
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from astropy.table import Table
+from PIL import Image
+
+from explored import true_tag
+from reviewed import DRAWS, SAMPLE, TOKEN, VERDICTS, Client, catalogue, write_reviewable
+from talktag.cli.main import main
+from talktag.labels.verdict_files import read_verdicts
+from talktag.review.session import Session
+from talktag.samples.making import make_sample
+from talktag.settings.samples import Sample
+
+
+@pytest.fixture
+def drawn(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return write_reviewable()
+
+
+@pytest.fixture
+def client(drawn):
+    return Client()
+
+
+def test_only_the_page_itself_on_any_local_port_gets_an_answer(client):
+    def status(address=f"/{TOKEN}/api/overview", **headers):
+        return client.http.get(address, headers=headers).status_code
+
+    for host in ("localhost:9000", "127.0.0.1:8765", "[::1]:22222", "localhost"):
+        assert status(Host=host) == status(Host=host, Origin=f"http://{host}") == 200
+    for address in ("/", "/api/overview", "/static/main.js", f"/{TOKEN[:-1]}/", f"/{TOKEN}x/", "/é/"):
+        assert status(address) == 403
+    for host in ("rebound.invalid:8765", "localhost.invalid", "localhost:80@other.invalid"):
+        assert status(Host=host) == 403
+    verdict = {"mode": "find", "tag": "bent", "subject": "1000", "verdict": "yes"}
+    for origin in ("http://other.invalid", "null", "http://localhost:9001"):
+        headers = {"Host": "localhost:9000", "Origin": origin}
+        assert client.http.post(f"/{TOKEN}/api/give", json=verdict, headers=headers).status_code == 403
+    assert not VERDICTS.exists()
+    headers = client.get("").headers
+    assert "default-src 'none'" in headers["Content-Security-Policy"] and "unsafe" not in str(headers)
+    assert headers["Referrer-Policy"] == "no-referrer" and "Set-Cookie" not in headers
+
+
+def test_a_logged_error_does_not_hold_the_token(client, monkeypatch, caplog):
+    monkeypatch.setattr(Session, "overview", lambda self: 1 / 0)
+    assert client.get("api/overview").status_code == 500
+    assert "/api/overview" in caplog.text and TOKEN not in caplog.text
+
+
+def test_images_go_by_subject_and_name_only(client):
+    def image(subject="1000", name="radio", stretch="auto"):
+        return client.get("image", subject=subject, name=name, stretch=stretch, size="large")
+
+    stretched = {image(stretch=each).data for each in ("linear", "sqrt", "log", "zscale")}
+    assert [Image.open(io.BytesIO(each)).size for each in stretched] == [(32, 32)] * 4
+    refused = [image("../images/1000.png"), image(name="../../settings.yaml"), image("1047"), image(stretch="x")]
+    assert [each.status_code for each in refused] == [400, 404, 404, 404]
+    assert client.get("static/../app.py").status_code == 404
+
+
+@pytest.mark.parametrize("change", [{"tag": "!"}, {"tag": "a\nb"}, {"subject": "nobody"}, {"verdict": "perhaps"}])
+def test_a_verdict_that_no_run_could_read_is_refused(client, change):
+    assert client.ask("give", **{"mode": "find", "tag": "a", "subject": "1000", "verdict": "no"} | change, status=400)
+    assert not VERDICTS.exists()
+
+
+def test_a_check_is_blind_and_its_subjects_stay_out_of_the_rankings(client, drawn):
+    waiting = client.ask("unseen", "check", "bent")
+    assert waiting == drawn["subject_id"].tolist()
+    discussed = next(each for each in waiting if true_tag(each) and int(each) < 1024)
+    client.ask("give", "find", "bent", subject=discussed, verdict="yes")
+    assert all(client.ask("details", "find", "bent", subject=discussed)[name] for name in ("labels", "similar", "link"))
+    assert [name for name, value in client.ask("details", "check", "bent", subject=discussed).items() if value] == [
+        "position"
+    ]
+    assert client.ask("verdicts", "check", "bent") == [] and client.ask("unseen", "check", "bent") == waiting
+    for mode in ("find", "unusual"):
+        assert (others := client.ask("unseen", mode, "bent", count=48)) and not set(others) & set(waiting)
+    client.ask("give", "check", "bent", subject=others[0], verdict="yes", status=400)
+
+
+def test_the_interval_narrows_to_that_of_the_sample_and_records_nothing(client, drawn):
+    subjects, widths = drawn["subject_id"].tolist(), []
+    next(DRAWS.rglob("*.parquet")).unlink()  # which a run would make again
+    assert client.ask("interval", "check", "bent") is None
+    for part in (subjects[:8], subjects[8:]):
+        client.answer("check", "bent", part)
+        interval = client.ask("interval", "check", "bent")
+        widths.append(interval["purity"][2] - interval["purity"][0])
+        assert bool(interval["status"]) == (part[-1] == subjects[-1])
+    assert widths[1] < widths[0] and not list(DRAWS.rglob("*.parquet"))
+    given = read_verdicts([VERDICTS])
+    assert given["chance"].tolist() == drawn["chance"].tolist()
+    (summary,) = make_sample(catalogue(), given, Sample(**SAMPLE), DRAWS).summary.to_dict("records")
+    assert interval["purity"] == [summary[f"purity{end}"] for end in ("_low", "", "_high")]
+    assert (interval["subjects"], interval["status"]) == (summary["subjects"], summary["status"])
+
+    at = client.ask("give", "check", "bent", subject=subjects[0], verdict="unsure")
+    assert read_verdicts([VERDICTS]).iloc[-1][["verdict", "chance"]].tolist() == ["unsure", drawn["chance"].iloc[0]]
+    client.ask("undo", "check", "bent", subject=subjects[0], at=at)
+    assert client.ask("interval", "check", "bent") == interval
+    assert read_verdicts([VERDICTS], drawn=False).empty
+
+
+def test_suggestions_follow_the_verdicts_on_a_new_tag(client):
+    client.answer("unusual", "my find", map(str, range(1000, 1004)), truth="double")
+    suggested = client.ask("unseen", "find", "My-Find", count=6)
+    assert min(suggested) > "1003" and [true_tag(each) for each in suggested].count("double") >= 5
+    assert client.ask("details", "find", "my find", subject=suggested[0])["similar"] == [["1000", "my find"]]
+    assert client.ask("unseen", "search", "other", words=" 1001 ", count=3)[0] == "1001"
+
+
+def test_what_was_found_exports(client, drawn):
+    assert len(Table.read(io.BytesIO(client.get("found.fits", tag="bent").data))) == 0
+    checked, other = drawn["subject_id"].iloc[0], client.ask("unseen", "find", "bent")
+    for mode, subject, verdict in [("check", checked, "yes"), ("find", other[0], "yes"), ("find", other[1], "unsure")]:
+        client.ask("give", mode, "bent", subject=subject, verdict=verdict)
+    found = sorted([checked, other[0]])
+    assert client.get("found.txt", tag="bent").text.split() == found
+    fits = Table.read(io.BytesIO(client.get("found.fits", tag="bent").data))
+    for table in (fits, pd.read_csv(io.BytesIO(client.get("found.csv", tag="bent").data), dtype={"subject_id": str})):
+        assert list(table["subject_id"]) == found and all(table["simulated"])
+        assert list(table["ra"]) == pytest.approx([150 + (int(each) - 1000) / 7 for each in found])
+    assert fits["dec"].unit == "deg" and fits.meta["TAG"] == "bent"
+
+
+def test_the_command_says_what_is_in_the_way(drawn):
+    def complaint(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main(["review", "--port", "0", *arguments])
+        return stop.value.code
+
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert f"{(port := taken.getsockname()[1])} is in use" in complaint("--port", str(port))
+    assert "results/demo has no index yet. Run `talktag all`" in complaint()
+    assert "choose one of sky" in complaint("--configfile", "settings.yaml", "--dataset", "sea")
+    Path("results/sky/explore").rename("gone")
+    assert "`talktag explore --configfile settings.yaml`" in complaint("--configfile", "settings.yaml")

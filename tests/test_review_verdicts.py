@@ -1,0 +1,116 @@
+"""verdicts/<dataset>.csv, as the page writes it."""
+
+import os
+import signal
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from talktag.files.errors import InputError
+from talktag.labels.verdict_files import read_verdicts
+from talktag.review.verdicts import VerdictBook
+
+IDS = ["007", "-12.5+3", 'a,"b";c', "Zoë", *(f"S{number}" for number in range(20))]
+
+
+def book_at(path, encoding="utf-8", reviewer="", listed=()):
+    return VerdictBook(path, listed, encoding, reviewer, IDS)
+
+
+def held(book, tag="bent"):
+    return book.on(tag, book.rows())["verdict"].to_dict()
+
+
+def test_ids_and_tags_come_back_as_typed_and_are_no_formulas(tmp_path):
+    book, tag = book_at(tmp_path / "verdicts/sky.csv"), '=HYPERLINK("x"), 2'
+    times = [book.give(each, tag, "yes", None) for each in IDS[:4]]
+    assert read_verdicts([book.own])[["subject_id", "tag"]].to_numpy().tolist() == [[each, tag] for each in IDS[:4]]
+    assert "\n'-12.5+3,\"'=HYPERLINK" in book.own.read_text()
+    for subject_id, at in zip(IDS, times, strict=False):
+        book.take_back(subject_id, at)
+    assert book.own.read_text() == "subject_id,tag,verdict,reviewer,at,chance\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ('\ufeffNotes;Verdict;Tag;Subject ID\r\n"très; ""net""\r\nvoir";Y;Bent;7\r\n;;;\r\n0,50;n;bent;S1', "utf-8"),
+        (
+            "Notes\tverdict\ttag\tsubject_id\tat\r\ntrès\tyes\tbent\t7\t2199-01-01\r\n0,50\tno\tbent\tS1\t2199-01-01\r\n",
+            "utf-16",
+        ),
+        ('# my list, kept\nsubject_id,tag,verdict,Notes,at\n7,bent,yes,très,\n\nS1,bent,no,"0,50",\n', "cp1252"),
+    ],
+)
+def test_a_file_from_a_spreadsheet_loses_nothing(write, text, encoding):
+    book = book_at(write("sky.csv", text.encode(encoding)), encoding)
+    book.own.chmod(0o640)
+    book.give("Zoë", "bent", "unsure", 0.125)
+    at = book.give("S1", "bent", "yes", None)
+    assert held(book) == {"007": "yes", "S1": "yes", "Zoë": "unsure"}
+    assert book.rows()["chance"].dropna().tolist() == [0.125]
+    book.take_back("S1", at)
+    assert held(book)["S1"] == "no"
+    after = book.own.read_bytes().decode(encoding)
+    lines = iter(after.splitlines())
+    assert all(any(each.startswith(line) for each in lines) for line in text.splitlines())
+    assert after.count("\r\n") in (0, after.count("\n")) and book.own.stat().st_mode & 0o777 == 0o640
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "subject_id,tag,verdict,note\nS1,bent,yes,très\n".encode("cp1252"),
+        b"subject_id,tag,verdict\nS1,bent,perhaps\n",
+        b"subject_id tag verdict\nS1 bent yes\n",
+    ],
+)
+def test_a_file_that_cannot_be_added_to_is_left_alone(write, content):
+    book = book_at(write("sky.csv", content))
+    with pytest.raises(InputError, match="sky.csv"):
+        book.give("S2", "bent", "yes", None)
+    assert book.own.read_bytes() == content
+
+
+def test_undo_keeps_a_note_and_a_link(write, tmp_path):
+    real = write("elsewhere.csv", "subject_id,tag,verdict,at,note\n")
+    (link := tmp_path / "sky.csv").symlink_to(real)
+    at = (book := book_at(link)).give("S1", "bent", "yes", None)
+    real.write_text(real.read_text().rstrip() + "see VLASS\n")
+    book.take_back("S1", at)
+    assert link.is_symlink() and held(book) == {} and "see VLASS" in real.read_text()
+
+
+def test_each_reviewer_sees_their_own_verdict_and_the_one_that_holds(tmp_path):
+    first, second, third = (book_at(tmp_path / "sky.csv", reviewer=name) for name in "abc")
+    first.give("S1", "bent", "yes", None)
+    second.give("S1", "bent", "no", None)
+    shown = [
+        each.on("Bent", each.rows())[["verdict", "settled"]].to_numpy().tolist() for each in (first, second, third)
+    ]
+    assert shown == [[["yes", "unsure"]], [["no", "unsure"]], [["unsure", "unsure"]]]
+
+
+def test_two_servers_lose_no_verdict_and_a_reader_never_meets_half_a_file(tmp_path):
+    path = tmp_path / "sky.csv"
+    book_at(path).give("007", "bent", "no", None)
+    with ThreadPoolExecutor(3) as pool:
+        saves = [pool.submit(book_at(path).give, each, "bent", "yes", None) for each in IDS[4:13]]
+        counts = [len(read_verdicts([path])) for _ in range(6)]
+        assert all(each.result() for each in saves)
+    assert counts == sorted(counts) and len(held(book_at(path))) == 10
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_kill_in_mid_write_leaves_the_file_whole_and_unlocked(tmp_path):
+    book = book_at(tmp_path / "sky.csv")
+    book.give("S1", "bent", "yes", None)
+    if not (child := os.fork()):
+        try:
+            os.fsync = lambda _: os.kill(os.getpid(), signal.SIGKILL)
+            book.give("S2", "bent", "yes", None)
+        finally:
+            os._exit(0)
+    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == -signal.SIGKILL
+    book.give("S3", "bent", "no", None)
+    assert held(book) == {"S1": "yes", "S3": "no"}

@@ -1,0 +1,181 @@
+"""The answers that the page gets. In the mode `check`, none may hint at what a model or anybody else thinks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import isnan
+
+import pandas as pd
+from astropy.coordinates import Angle
+
+from talktag.explore.explorer import Explorer
+from talktag.files.errors import InputError
+from talktag.images.refs import Problem
+from talktag.labels.matrix import MAJORITY
+from talktag.labels.names import normalise
+from talktag.report.galleries import link_to
+from talktag.review.checking import Check
+from talktag.review.questions import About, Task, Undo, Verdict, Wanted
+from talktag.review.verdicts import VerdictBook
+
+SCORES = {"yes": 1.0, "no": 0.0}
+SIMILAR = 6
+
+
+@dataclass(frozen=True)
+class Overview:
+    dataset: str
+    subjects: int
+    simulated: bool
+    images: list[str]
+    tags: list[str]
+    targets: list[str]
+    targets_listed: bool  # in the configuration
+    samples: list[dict[str, str | float | bool]]
+    why_no_search: str | None
+    file: str
+    options: str  # that name the configuration on a command line
+
+
+@dataclass(frozen=True)
+class Details:
+    position: list[str]
+    problems: dict[str, str]  # by image
+    comments: Sequence[str] = ()
+    labels: Sequence[str] = ()
+    link: str | None = None
+    similar: Sequence[tuple[str, str]] = ()  # each with what it is known to be
+
+
+@dataclass
+class Session:
+    name: str
+    explorer: Explorer
+    book: VerdictBook
+    checks: list[Check]
+    targets: list[str]
+    targets_listed: bool
+    link: str | None
+    options: str
+
+    def overview(self) -> Overview:
+        explorer, tags = self.explorer, dict[str, str]()
+        for tag in (*self.targets, *self.book.tags(), *explorer.tags):
+            tags.setdefault(normalise(tag), tag)
+        return Overview(
+            dataset=self.name,
+            subjects=len(explorer.subject_ids),
+            simulated=explorer.simulated,
+            images=list(explorer.kinds),
+            tags=list(tags.values()),
+            targets=self.targets,
+            targets_listed=self.targets_listed,
+            samples=[
+                {"tag": sample.tag, "goal": sample.goal, "level": sample.level, "drawn": check.is_drawn}
+                for check in self.checks
+                for sample in [check.settings.sample]
+            ],
+            why_no_search=explorer.why_no_search,
+            file=str(self.book.own),
+            options=self.options,
+        )
+
+    def check(self, tag: str) -> Check:
+        if not (check := self._check_if_any(tag)):
+            raise InputError(f"{tag!r} has no sample. Add one under `samples` in the configuration.")
+        return check
+
+    def verdicts(self, task: Task) -> list[list[str]]:
+        """The latest first: the subject, its verdict, and the one that holds among all reviewers."""
+        rows = self.check(task.tag).answers() if task.mode == "check" else self._judged(task.tag)
+        if task.mode == "check":
+            rows = rows.assign(settled=rows["verdict"])
+        return rows[["verdict", "settled"]].reset_index().to_numpy().tolist()
+
+    def unseen(self, wanted: Wanted) -> list[str]:
+        if wanted.mode == "check":
+            shown = set(wanted.shown)
+            return [each for each in self.check(wanted.tag).waiting() if each not in shown]
+        judged, check = self._judged(wanted.tag), self._check_if_any(wanted.tag)
+        # To meet a drawn subject high in a ranking would give the model's answer away.
+        drawn = [*check.waiting(), *check.answers().index] if check else []
+        passed = {*wanted.shown, *judged.index, *drawn}
+        if wanted.mode == "find":
+            scores = judged["settled"].map(SCORES).dropna().to_dict()
+            exclude = passed.union(self.explorer.labelled(wanted.tag))
+            return self.explorer.suggest(scores, wanted.count, tag=wanted.tag, exclude=exclude)
+        count = wanted.count + len(passed)
+        if wanted.mode == "unusual":
+            ranking = self.explorer.unusual(count)
+        elif wanted.like:
+            ranking = self.explorer.like(wanted.like, wanted.unlike, count)
+        elif examples := self._as_ids(wanted.words):
+            ranking = self.explorer.like(examples, count=count)
+        else:
+            ranking = self.explorer.search(wanted.words, count)
+        return [each for each in ranking["subject_id"].tolist() if each not in passed][: wanted.count]
+
+    def details(self, about: About) -> Details:
+        subject = self.explorer.subject(about.subject)
+        position = _position(subject.ra, subject.dec)
+        problems = {name: each.reason for name, each in subject.images.items() if isinstance(each, Problem)}
+        if about.mode == "check":
+            # Without images there is nothing else to judge by.
+            return Details(position, problems, comments=[] if self.explorer.kinds else subject.comments)
+        link = link_to(subject.subject_id, self.link)
+        labels, similar = _named(subject.labels), self._similar(subject.subject_id, about.tag)
+        return Details(position, problems, subject.comments, labels, link, similar)
+
+    def give(self, given: Verdict) -> str:
+        subject_id, chance = self.explorer.subject(given.subject).subject_id, None
+        if given.mode == "check" and (chance := self.check(given.tag).chance_of(subject_id)) is None:
+            raise InputError(f"{subject_id!r} is not in the draw for {given.tag!r}. Load the page again.")
+        return self.book.give(subject_id, given.tag, given.verdict, chance)
+
+    def take_back(self, undo: Undo) -> None:
+        self.book.take_back(undo.subject, undo.at)
+
+    def found(self, tag: str) -> pd.DataFrame:
+        """Those for which yes holds, in a draw or outside one."""
+        rows = self._judged(tag)[["settled"]]
+        if check := self._check_if_any(tag):
+            rows = rows.combine_first(check.answers()[["settled"]])
+        return self.explorer.positions(sorted(rows.index[rows["settled"] == "yes"])).assign(tag=tag)
+
+    def _check_if_any(self, tag: str) -> Check | None:
+        return next((each for each in self.checks if normalise(each.settings.sample.tag) == normalise(tag)), None)
+
+    def _judged(self, tag: str) -> pd.DataFrame:
+        """Outside any draw. What a draw showed must not steer which subjects a model learns from."""
+        return self.book.on(tag, self.book.rows(drawn=False))
+
+    def _as_ids(self, words: str) -> list[str]:
+        """If the words are all subjects' ids."""
+        for typed in ([words.strip()], words.replace(",", " ").split()):
+            ids = self.book.in_catalogue(pd.DataFrame({"key": [each.lower() for each in typed]}, dtype="str"))
+            if len(ids) == len(typed):
+                return ids["subject_id"].tolist()
+        return []
+
+    @cached_property
+    def _with_any_label(self) -> set[str]:
+        return {each for tag in self.explorer.tags for each in self.explorer.labelled(tag)}
+
+    def _similar(self, subject_id: str, tag: str) -> list[tuple[str, str]]:
+        verdicts = self._judged(tag)["settled"]
+        yes, no = (set(verdicts.index[verdicts == word]) for word in SCORES)
+        examples = yes.union(self.explorer.labelled(tag)) - no
+        nearest = self.explorer.nearest(subject_id, examples or self._with_any_label, SIMILAR)["subject_id"]
+        return [(each, tag if examples else ", ".join(_named(self.explorer.subject(each).labels))) for each in nearest]
+
+
+def _named(labels: dict[str, float]) -> list[str]:
+    return [tag if value == 1 else f"{tag} {value:.0%}" for tag, value in labels.items() if value >= MAJORITY]
+
+
+def _position(ra: float, dec: float) -> list[str]:
+    if isnan(ra) or isnan(dec):
+        return []
+    hours = Angle(ra, "deg").to_string(unit="hour", sep=":", precision=2, pad=True)
+    degrees = Angle(dec, "deg").to_string(sep=":", precision=1, pad=True, alwayssign=True)
+    return [f"{hours} {degrees}", f"{ra:.5f} {dec:+.5f}"]

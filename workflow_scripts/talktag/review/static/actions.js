@@ -1,0 +1,132 @@
+// What the keys and buttons do.
+
+import { openExport } from "./advice.js";
+import { $ } from "./dom.js";
+import { columns } from "./grid.js";
+import { judge, retry, undo } from "./judging.js";
+import { move, open, reveal } from "./list.js";
+import { measure } from "./purity.js";
+import { current, looks, plain, restyle, state, tagSlot, task, update } from "./state.js";
+
+export const MODES = ["check", "find", "search", "unusual"];
+const LISTS = ["unseen", "yes", "no", "unsure"];
+const STRETCHES = ["auto", "linear", "sqrt", "log", "zscale"];
+
+const after = (values, value) => values[(values.indexOf(value) + 1) % values.length];
+const without = (subjects, subject) => subjects.filter((each) => each !== subject);
+const isDark = () => (looks.theme ? looks.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches);
+
+export async function begin(values) {
+  await open({ interval: null, ...values });
+  measure();
+}
+
+function searchByExample(own, other) {
+  const subject = current();
+  if (subject === undefined || state.mode === "check") return;
+  const refining = state.mode === "search" && state.like.length;
+  if (!refining && own === "unlike") return;
+  const examples = refining ? state : { like: [], unlike: [] };
+  state.tags.free = task().tag;
+  open({ mode: "search", words: "", [own]: [...without(examples[own], subject), subject], [other]: without(examples[other], subject) });
+}
+
+function focusOn(id) {
+  $(id).focus();
+  $(id).select();
+}
+
+const actions = {
+  judge: ({ value, subject }) => judge(subject ?? current(), value),
+  undo,
+  retry,
+  mode({ value }) {
+    begin({ mode: value });
+    if (value === "search" && !state.words && !state.like.length) focusOn("words");
+  },
+  show: ({ value }) => open({ show: value }),
+  pick({ subject }) {
+    reveal(subject);
+    restyle({ view: "single" });
+  },
+  view: () => restyle({ view: after(["grid", "single"], looks.view) }),
+  stretch: () => restyle({ stretch: after(STRETCHES, looks.stretch) }),
+  image: () => update({ image: (state.image + 1) % (state.overview.images.length || 1) }),
+  theme: () => restyle({ theme: isDark() ? "light" : "dark" }),
+  like: () => searchByExample("like", "unlike"),
+  unlike: () => searchByExample("unlike", "like"),
+  forget: ({ subject }) => open({ like: without(state.like, subject), unlike: without(state.unlike, subject) }),
+  export: openExport,
+  help: () => $("help").showModal(),
+  close: () => document.querySelector("dialog[open]").close(),
+};
+
+const resize = (factor) => restyle({ tile: Math.min(600, Math.max(90, looks.tile * factor)) });
+const row = () => (looks.view === "grid" ? columns() : 1);
+const moves = { arrowleft: () => -1, arrowright: () => 1, arrowup: () => -row(), arrowdown: row };
+const keys = {
+  y: () => judge(current(), "yes"),
+  n: () => judge(current(), "no"),
+  u: () => judge(current(), "unsure"),
+  z: undo,
+  enter: actions.view,
+  escape: () => restyle({ view: "grid" }),
+  ...Object.fromEntries(MODES.map((value, index) => [index + 1, () => actions.mode({ value })])),
+  l: () => open({ show: after(LISTS, state.show) }),
+  r: () => begin({ show: state.show }),
+  t: () => (state.mode === "check" ? $("sample").focus() : focusOn("tag")),
+  "/"() {
+    if (state.mode !== "search") begin({ mode: "search" });
+    focusOn("words");
+  },
+  m: actions.like,
+  x: actions.unlike,
+  s: actions.stretch,
+  p: () => restyle({ sharp: !looks.sharp }),
+  i: actions.image,
+  "+": () => resize(1.25),
+  "=": () => resize(1.25),
+  "-": () => resize(0.8),
+  e: actions.export,
+  d: actions.theme,
+  "?": actions.help,
+};
+
+function onKey(event) {
+  const key = event.key.toLowerCase();
+  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || document.querySelector("dialog[open]")) return;
+  if (event.target.matches("input, select")) {
+    if (key === "enter" && event.target === $("words")) open({ words: $("words").value.trim(), like: [], unlike: [] });
+    if (key === "escape" && event.target === $("tag")) $("tag").value = task().tag;
+    if (key === "enter" || key === "escape") event.target.blur();
+    return;
+  }
+  if (!(key in moves || key in keys) || (key === "enter" && event.target.matches("button, a"))) return;
+  event.preventDefault();
+  if (key in moves) move(moves[key]());
+  else if (!event.repeat) keys[key](); // a key held down must not judge subjects unseen
+}
+
+function onClick(event) {
+  const source = event.target.closest("[data-action]");
+  if (!source) return;
+  if (event.detail) source.blur(); // so that Enter does not press it again
+  actions[source.dataset.action](source.dataset);
+}
+
+function nameTag({ target }) {
+  const typed = target.value.trim();
+  target.blur();
+  if (!plain(typed)) return update();
+  state.tags[tagSlot()] = (target === $("tag") && state.overview.tags.find((each) => plain(each) === plain(typed))) || typed;
+  begin();
+}
+
+export function listen() {
+  addEventListener("keydown", onKey);
+  addEventListener("click", onClick);
+  for (const id of ["tag", "sample"]) $(id).addEventListener("change", nameTag);
+  // A datalist offers only what matches the text that is there.
+  $("tag").addEventListener("pointerdown", () => Object.assign($("tag"), { placeholder: task().tag, value: "" }));
+  $("tag").addEventListener("blur", () => update());
+}

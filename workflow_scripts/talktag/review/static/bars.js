@@ -1,0 +1,76 @@
+// The header, the toolbar and the footer.
+
+import { $, counted, el, fill } from "./dom.js";
+import { lastGiven } from "./judging.js";
+import { current, looks, standing, state, task } from "./state.js";
+import { address } from "./tiles.js";
+
+const PURPOSES = {
+  find: "Suggestions follow your verdicts. Choose a tag, or type a new one.",
+  unusual: "The oddest first. Say yes to a few, and Find looks for more.",
+};
+
+export function describeDataset() {
+  const { dataset, subjects, simulated, tags, samples, why_no_search: why } = state.overview;
+  document.title = `${dataset} · talktag review`;
+  $("dataset").replaceChildren(dataset, el("small", { className: "quiet" }, counted(subjects, "subject")));
+  $("simulated").hidden = !simulated;
+  $("tags").replaceChildren(...tags.map((value) => el("option", { value })));
+  $("sample").replaceChildren(...samples.map(({ tag }) => el("option", { value: tag }, tag)));
+  $("words").placeholder = why ? "A subject's id" : "Words, or a subject's id";
+}
+
+function example(subject, verdict) {
+  const [name] = state.overview.images;
+  return el(
+    "button",
+    { title: "Remove this example", data: { action: "forget", subject, verdict } },
+    name ? el("img", { src: address(subject, name, "small"), alt: "" }) : "",
+    `${verdict === "yes" ? "like" : "unlike"} ${subject} ×`,
+  );
+}
+
+function drawToolbar() {
+  const { mode, like, unlike } = state;
+  $("naming").hidden = mode === "check";
+  $("sampling").hidden = mode !== "check" || !state.overview.samples.length;
+  $("words").hidden = $("examples").hidden = mode !== "search";
+  $("purpose").hidden = !PURPOSES[mode];
+  $("purpose").textContent = PURPOSES[mode] ?? "";
+  for (const [id, value] of Object.entries({ tag: task().tag, sample: state.tags.check, words: state.words })) {
+    if (document.activeElement !== $(id)) $(id).value = value;
+  }
+  fill($("examples"), [like, unlike], () => [
+    ...like.map((each) => example(each, "yes")),
+    ...unlike.map((each) => example(each, "no")),
+  ]);
+  const given = [...state.verdicts.values()];
+  const waiting = mode === "check" && state.show === "unseen" ? state.list.filter((each) => !standing(each)).length : "";
+  for (const button of $("lists").children) {
+    const { value } = button.dataset;
+    button.ariaPressed = value === state.show;
+    button.lastChild.textContent = value === "unseen" ? waiting : given.filter((each) => each.verdict === value).length;
+  }
+}
+
+function drawFooter() {
+  const { images } = state.overview;
+  const none = current() === undefined;
+  $("view").textContent = looks.view === "grid" ? "Single" : "Grid";
+  $("stretch").textContent = looks.stretch;
+  $("choose-image").hidden = images.length < 2;
+  $("image").textContent = images[state.image] ?? "";
+  $("question").textContent = task().tag && `${task().tag}?`;
+  for (const button of $("answers").querySelectorAll("[data-value]")) button.disabled = none;
+  $("undo").disabled = !lastGiven();
+  for (const button of $("by-example").children) button.disabled = none || state.mode === "check";
+  $("unlike").hidden = state.mode !== "search" || !state.like.length;
+}
+
+export function drawBars() {
+  for (const button of $("modes").children) button.ariaPressed = button.dataset.value === state.mode;
+  $("saved").textContent = state.saving.length ? "Saving…" : state.status;
+  $("saved").classList.toggle("failed", $("saved").textContent === "Not saved");
+  drawToolbar();
+  drawFooter();
+}

@@ -1,0 +1,121 @@
+"""Changing verdicts/<dataset>.csv, which the user may have edited, in its own layout and without losing a cell."""
+
+import csv
+import io
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+
+from talktag.files.atomic import atomic
+from talktag.files.columns import Wanted, find
+from talktag.files.delimited import find_layout, top_of
+from talktag.files.errors import InputError
+from talktag.labels.verdict_files import OPTIONAL, REQUIRED, read_verdicts
+
+COLUMNS = REQUIRED + OPTIONAL
+LOCK_SECONDS = 20
+
+
+class Sheet:
+    """A row that is not changed keeps its very characters."""
+
+    def __init__(self, text: str, path: Path) -> None:
+        self.mark = "\ufeff" * text.startswith("\ufeff")
+        text = text.removeprefix(self.mark)
+        self.newline = "\r\n" if "\r\n" in text else "\n"
+        lines = list(io.StringIO(text if text.strip() else ",".join(COLUMNS), newline=""))
+        lines[-1] += "" if lines[-1].endswith(("\n", "\r")) else self.newline
+        wanted = Wanted({name: (name,) for name in COLUMNS}, OPTIONAL)
+        self.header, line, self.delimiter = find_layout(top_of(iter(lines)), path, wanted, header_optional=False)
+        if not wanted.all_in(self.header):
+            raise InputError(f"{path}: has no header of subject_id, tag and verdict with commas between. Save it so.")
+        self.above, self.rows = lines[:line], list[str]()
+        reader = csv.reader(lines[line:], delimiter=self.delimiter, skipinitialspace=True)
+        for _ in reader:
+            self.rows.append("".join(lines[line : (line := len(self.above) + reader.line_num)]))
+
+    def __str__(self) -> str:
+        return "".join([self.mark, *self.above, *self.rows])
+
+    def append(self, cells: Mapping[str, str]) -> None:
+        filled = {name: text for name, text in cells.items() if text}
+        for name in (name for name in filled if not find(self.header, name)):
+            self._add_column(name)
+        by_place = {self._place(name): text for name, text in filled.items()}
+        self.rows.append(self._line([by_place.get(place, "") for place in range(len(self.header))]))
+
+    def take_back(self, subject_id: str, at: str) -> bool:
+        """A row that the user has since added to stays, without its verdict."""
+        ours = {source.place for name in COLUMNS for source in find(self.header, name)}
+        for index in reversed([index for index, row in enumerate(self.rows) if at in row]):
+            cells = self._cells(self.rows[index])
+            if cells[self._place("subject_id")].strip().lstrip("'0") == subject_id.lstrip("'0"):
+                cells[self._place("verdict")] = ""
+                has_more = any(text for place, text in enumerate(cells) if place not in ours)
+                self.rows[index] = self._line(cells) if has_more else ""
+                return True
+        return False
+
+    def _add_column(self, name: str) -> None:
+        for index, row in enumerate(self.rows):
+            cells = self._cells(row)
+            if len(cells) > 1 and not cells[0].startswith("# ") or index == 0:
+                cells = (cells + [""] * len(self.header))[: len(self.header)]
+                self.rows[index] = self._line([*cells, name if cells == self.header else ""])
+        self.header.append(name)
+
+    def _place(self, name: str) -> int:
+        return find(self.header, name)[0].place
+
+    def _cells(self, row: str) -> list[str]:
+        return next(csv.reader([row], delimiter=self.delimiter, skipinitialspace=True), [])
+
+    def _line(self, cells: list[str]) -> str:
+        csv.writer(line := io.StringIO(), delimiter=self.delimiter).writerow(cells)
+        return line.getvalue().removesuffix("\r\n") + self.newline
+
+
+def turn_at(path: Path) -> FileLock:
+    """Between tabs and servers. It ends with a killed process."""
+    real = path.resolve()
+    return FileLock(real.with_name(f".{real.name}.lock"), timeout=LOCK_SECONDS)
+
+
+@contextmanager
+def editing(path: Path, encoding: str) -> Iterator[Sheet]:
+    """The file is replaced whole, so a reader or a kill never meets half a row. Hold `turn_at` meanwhile."""
+    real, before = path.resolve(), _content(path)
+    try:
+        yield (sheet := Sheet(before.decode(encoding), path))
+        after = str(sheet).encode(encoding)
+    except UnicodeError as error:
+        raise InputError(f"{path}: this is no {encoding} text. Use UTF-8 for it and for `tags.encoding`.") from error
+    with atomic(real) as stream:
+        stream.write(after)
+        stream.flush()
+        try:
+            read_verdicts([stream.name], encoding)
+        except InputError as error:
+            raise InputError(str(error).replace(stream.name, str(path))) from error
+        if real.exists():
+            os.fchmod(stream.fileno(), real.stat().st_mode)
+        if _content(path) != before:
+            raise InputError(f"{path}: another program was writing it. Try again.")
+    for folder in (real.parent, real.parent.parent):  # the new name, and the folder if it is new
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def _content(path: Path) -> bytes:
+    """Opened for writing, since replacing a file would pass over its being read-only."""
+    try:
+        with path.open("r+b") as stream:
+            return stream.read()
+    except FileNotFoundError:
+        return b""

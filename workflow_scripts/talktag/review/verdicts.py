@@ -1,0 +1,79 @@
+"""The verdicts on a data set as the next run will read them, and giving or taking back one's own."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+
+import pandas as pd
+
+from talktag.files.errors import InputError
+from talktag.files.ids import keys_of
+from talktag.files.outputs import spreadsheet_safe
+from talktag.labels.names import normalise
+from talktag.labels.verdict_files import read_verdicts, settle
+from talktag.review.verdict_file import editing, turn_at
+from talktag.samples.making import places_of
+
+TICK = pd.Timedelta(milliseconds=1)
+
+
+def read_files(paths: Sequence[Path], encoding: str, drawn: bool = True) -> pd.DataFrame:
+    """`read_verdicts`, which reads again only when a file has changed. Do not change what it gives."""
+    stats = {path: path.stat() for path in paths if path.exists()}
+    versions = tuple(
+        (path, each.st_ino, each.st_ctime_ns, each.st_size) for path, each in stats.items() if each.st_size
+    )
+    return _read(versions, encoding, drawn)
+
+
+@lru_cache(16)
+def _read(versions: tuple[tuple[Path, int, int, int], ...], encoding: str, drawn: bool) -> pd.DataFrame:
+    return read_verdicts([path for path, *_ in versions], encoding, drawn)
+
+
+class VerdictBook:
+    def __init__(self, own: Path, listed: Sequence[Path], encoding: str, reviewer: str, ids: Sequence[str]) -> None:
+        self.own, self.files, self.encoding, self.reviewer = own, [*listed, own], encoding, reviewer.strip()
+        self.ids = pd.Series(ids, dtype="str")
+        self._keys = keys_of(self.ids)
+
+    def rows(self, drawn: bool = True, first: Sequence[Path] = ()) -> pd.DataFrame:
+        return read_files([*first, *self.files], self.encoding, drawn)
+
+    def tags(self) -> list[str]:
+        """The latest first."""
+        return self.rows().query("verdict != ''")[::-1].drop_duplicates("cleaned")["tag"].tolist()
+
+    def on(self, tag: str, rows: pd.DataFrame) -> pd.DataFrame:
+        """By the catalogue's id, the latest first: the verdict that is `settled`, and one's own `verdict` or that."""
+        rows = self.in_catalogue(rows[(rows["cleaned"] == normalise(tag)) & (rows["verdict"] != "")])
+        rows = rows.assign(who=rows["reviewer"].str.casefold()).drop_duplicates(["key", "who"], keep="last")
+        settled = rows["key"].map(settle(rows).pairs.set_index("key")["verdict"])
+        is_own = rows["who"] == self.reviewer.casefold()
+        rows = rows.assign(settled=settled, verdict=rows["verdict"].where(is_own, settled))[::-1]
+        return pd.concat([rows[is_own[::-1]], rows]).drop_duplicates("key").set_index("subject_id")
+
+    def in_catalogue(self, rows: pd.DataFrame) -> pd.DataFrame:
+        places = places_of(rows["key"], self._keys)
+        ids = self.ids.iloc[places[places >= 0]].set_axis(rows.index[places >= 0])
+        return rows[places >= 0].assign(subject_id=ids, key=keys_of(ids))
+
+    def give(self, subject_id: str, tag: str, verdict: str, chance: float | None) -> str:
+        """Its time, by which it can be taken back. It is on disk when this returns."""
+        with turn_at(self.own):
+            rows = self.rows()
+            earlier = rows["at"][(rows["key"] == subject_id.lower()) & (rows["cleaned"] == normalise(tag))].dropna()
+            # The latest verdict holds, and a time typed without its zone may lie in the future.
+            time = max([pd.Timestamp.now("UTC"), *(earlier + TICK)])
+            at = time.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+            cells = {"subject_id": subject_id, "tag": tag, "verdict": verdict, "reviewer": self.reviewer, "at": at}
+            safe = spreadsheet_safe(pd.DataFrame([cells | {"chance": "" if chance is None else repr(chance)}]))
+            with editing(self.own, self.encoding) as sheet:
+                sheet.append({name: safe[name][0] for name in safe.columns})
+        return at
+
+    def take_back(self, subject_id: str, at: str) -> None:
+        """The verdict before it, if there was one, holds again."""
+        with turn_at(self.own), editing(self.own, self.encoding) as sheet:
+            if not sheet.take_back(subject_id, at):
+                raise InputError(f"{self.own}: no longer has that verdict as it was saved. Judge the subject again.")
