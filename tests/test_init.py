@@ -81,3 +81,16 @@ def test_init_proposes_each_of_a_subjects_images(tmp_path, flattened):
     text, dataset = suggested(tmp_path, list("1234"), subject_id=list("1234"), **columns)
     assert [image.url for image in dataset.images] == ["{locations.0}", "{locations.1}", "{locations.3}"]
     assert re.search(r"# +- .*locations\.4.*# 1 of 4 subjects", text)
+
+
+def test_init_takes_mosaics(tmp_path, monkeypatch):
+    write_data(tmp_path, subjects=20)
+    monkeypatch.chdir(tmp_path)
+    arguments = ["--comments", "comments.json", "--catalogue", "catalogue.csv", "--mosaics", "*.fits"]
+    for more, message in (([], "go together"), (["--size", "3"], "no unit"), (["--size", "3'"], "no file matches")):
+        with pytest.raises(SystemExit, match=message):
+            init([*arguments, *more])
+    (tmp_path / "tile.fits").touch()
+    init([*arguments, "--size", '90"'])
+    (image,) = parse_config(yaml.safe_load((tmp_path / "talktag.yaml").read_bytes())).datasets["project"].images
+    assert (image.mosaics, image.size) == (["*.fits"], '90"')

@@ -83,6 +83,26 @@ def test_a_curved_grid_is_followed_pixel_by_pixel(tmp_path, distortion):
     np.testing.assert_allclose(cutout.plane(), reprojected(tmp_path / "a.fits", cutout), atol=0.02)
 
 
+@pytest.mark.parametrize(
+    "cards",
+    [
+        {"CROTA2": 25.0, "EPOCH": 1950.0},
+        {"CTYPE1": "RA---NCP", "CTYPE2": "DEC--NCP"},
+        {"CUNIT1": "DEGREE", "CUNIT2": "DEGREE", "BMAJ": None},
+        {"CUNIT1": "deg", "CUNIT2": "deg", "PC001001": 0.8, "PC001002": 0.6, "PC002001": -0.6, "PC002002": 0.8},
+        {"RADECSYS": "FK5", "EQUINOX": 2001.0, "PV2_1": 0.0, "PV2_2": 0.0, "CDELT2": 3 * ARCSEC},
+    ],
+)
+def test_old_and_untidy_headers_are_understood(tmp_path, cards):
+    header = fits.Header({"CTYPE1": "RA---SIN", "CTYPE2": "DEC--SIN", "CRVAL1": RA, "CRVAL2": 50.0, "BUNIT": "JY"})
+    header.update({"CRPIX1": 100, "CRPIX2": 100, "CDELT1": -2 * ARCSEC, "CDELT2": 2 * ARCSEC} | cards)
+    fits.writeto(path := tmp_path / "a.fits", sky_map(header, 200), header)
+    path.write_bytes(path.read_bytes().replace(b"'JY      '", b" JY       "))
+    source = WCS(header).pixel_to_world(120, 80).icrs
+    (cutout,) = locate(tmp_path, [(source.ra.deg, source.dec.deg)])
+    np.testing.assert_allclose(cutout.plane(), reprojected(path, cutout), atol=1e-3)
+
+
 def test_tiles_of_different_scales_give_one_grid(tmp_path):
     for name, ra, arcsec in (("fine", RA, 1), ("coarse", RA + 1, 2)):
         write_tile(tmp_path / f"{name}.fits", ra, DEC, [(ra + 9 * ARCSEC, DEC, 1, 8)], noise=0, arcsec=arcsec)

@@ -24,7 +24,7 @@ NO_SIZE = Problem("no usable size in the catalogue")
 OFF_EVERY_TILE = Problem("off every tile")
 NOT_COVERED = (NO_POSITION, NO_SIZE, OFF_EVERY_TILE)
 # Tiles that overlap are compared at this many places a side. It is odd, so that one is the source's.
-SAMPLES = 11
+SAMPLES = 15
 
 
 class Mosaics(ImageSource):

@@ -9,6 +9,8 @@ from PIL import Image
 from talktag.images.refs import Located, Problem
 from talktag.images.usable import BadImage
 
+SKY_GREY = 0.15
+
 
 def thumbnail(image: Located, kind: str, size: int) -> Image.Image | None:
     if isinstance(image, Problem):
@@ -22,10 +24,11 @@ def thumbnail(image: Located, kind: str, size: int) -> Image.Image | None:
 
 
 def as_picture(pixels: np.ndarray, kind: str) -> Image.Image:
-    pixels = np.nan_to_num(pixels)
-    if kind == "radio" and len(pixels) == 1:  # a plain map, whose lobes are faint beside its peak
-        pixels = np.sqrt(pixels)
-    rgb = np.broadcast_to(pixels, (3, *pixels.shape[1:])).transpose(1, 2, 0)
+    if kind == "radio" and len(pixels) == 1:
+        # A bright source's lobes need a square root to show, but that would drown a faint source in its noise.
+        sky = np.nanmedian(pixels).clip(1e-6, 0.999)
+        pixels = pixels ** (np.log(SKY_GREY) / np.log(sky)).clip(0.5, 2)
+    rgb = np.broadcast_to(np.nan_to_num(pixels), (3, *pixels.shape[1:])).transpose(1, 2, 0)
     return Image.fromarray((rgb * 255).round().astype(np.uint8))
 
 

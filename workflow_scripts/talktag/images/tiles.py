@@ -9,6 +9,7 @@ import tempfile
 import threading
 from collections import OrderedDict
 from functools import cached_property
+from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 import numpy as np
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 MOST_OPEN = 64
 MOST_UNPACKED = 4 << 30  # bytes of temporary files, besides the latest tile's
-MOST_RESIDENT = 256 << 20  # bytes of all tiles that count as the process's memory
+MOST_RESIDENT = 128 << 20  # bytes of all tiles that count as the process's memory
 BAND = 64  # rows; they are unpacked, and counted as resident, together
 # What a cutout's header keeps of its tile's.
 DESCRIPTION = ("BUNIT", "BTYPE", "BMAJ", "BMIN", "BPA", "TELESCOP", "INSTRUME", "FILTER", "RESTFRQ", "MAGZP")
@@ -90,7 +91,7 @@ class _OpenTile:
         self.unpacked_bytes = 0
         self._packed: set[int] = set()
         size = tile.height * tile.width * tile.stored.itemsize
-        stream = self._without_gzip(tile.path)
+        stream = self._decompressed(tile.path)
         offset = 0 if tile.tile_compressed else tile.offset
         if tile.tile_compressed:
             self._unit: fits.CompImageHDU = open_fits(stream, do_not_scale_image_data=True, memmap=False)[tile.unit]
@@ -109,12 +110,12 @@ class _OpenTile:
         for stream in getattr(self, "_files", ()):
             stream.close()
 
-    def _without_gzip(self, path: str) -> IO[bytes]:
-        with open(path, "rb") as stream:  # noqa: PTH123
-            unpack = {b"\x1f\x8b": gzip.open, b"BZ": bz2.open}.get(stream.read(2))
-        if not unpack:
-            return open(path, "rb")  # noqa: PTH123
-        with unpack(path) as packed, tempfile.TemporaryFile() as plain:
+    def _decompressed(self, path: str) -> IO[bytes]:
+        with Path(path).open("rb") as stream:
+            magic = stream.read(2)
+        if magic not in (b"\x1f\x8b", b"BZ"):
+            return Path(path).open("rb")
+        with bz2.open(path) if magic == b"BZ" else gzip.open(path) as packed, tempfile.TemporaryFile() as plain:
             shutil.copyfileobj(packed, plain)
             self.unpacked_bytes = plain.tell()
             plain.seek(0)
@@ -138,7 +139,7 @@ _lock = threading.Lock()
 def tile_at(path: str) -> Tile:
     """As the file is now, or BadImage."""
     with as_bad_image():
-        status = os.stat(path)  # noqa: PTH116
+        status = Path(path).stat()
         version = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
         with _lock:
             if path not in _tiles or _tiles[path].version != version:
