@@ -10,6 +10,7 @@ from talktag.files.errors import InputError
 # Each is the `command` of the module of that name, which is loaded only when it is called.
 SUBCOMMANDS = {
     "init": "Write a first configuration.",
+    "cutouts": "Write a file for each source of a catalogue, from its mosaics.",
     "review": "Judge, find and search subjects in your browser.",
 }
 
