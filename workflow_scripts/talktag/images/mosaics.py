@@ -68,9 +68,11 @@ class Mosaics(ImageSource):
 
         if not isinstance(size := self.size, SizeColumn):
             return np.full(len(catalogue.subjects), degrees(size))
+        # A comma is a decimal one, unless it could mark thousands.
         cells = catalogue.cells[size.column]
+        cells = cells.where(cells.str.fullmatch(r"[1-9]\d{0,2},\d{3}"), cells.str.replace(",", "."))
         fields = pd.to_numeric(cells, errors="coerce").to_numpy(float, na_value=np.nan)
-        # An upper limit, a decimal comma or a unit in the cell must not pass for an empty one.
+        # An upper limit or a unit in the cell must not pass for an empty one.
         unread = np.isnan(fields) & cells.str.contains(r"\d").to_numpy(bool)
         fields = np.fmax(fields * size.times / per_degree(size.unit), degrees(size.min) if size.min else 0)
         return np.where((fields > 0) & (fields <= WIDEST_FIELD) & ~unread, fields, np.nan)

@@ -59,12 +59,15 @@ class SkyGrid:
 
         # A whole WCS takes ten times as long to make, and adds only distortions.
         self._distorted = WCS(fits.Header.fromstring(header), naxis=axes) if _DISTORTION.search(header) else None
-        self._wcs = own = self._distorted.wcs if self._distorted else Wcsprm(header, relax=True, warnings=False)
-        if not self._distorted:
-            self._wcs = own = own.sub(axes)
+        if self._distorted:
+            own = self._distorted.wcs
+        else:
+            own = Wcsprm(header, relax=True, warnings=False)
+            own.unitfix()  # such as DEGREE, which `sub` would refuse
+            own = own.sub(axes)
             own.cdfix()
-            own.unitfix()
             own.celfix()
+        self._wcs = own
         own.set()
         if own.lng < 0 or own.lat < 0:
             raise BadImage("it has no celestial WCS")

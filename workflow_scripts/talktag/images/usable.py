@@ -32,7 +32,7 @@ def as_bad_image() -> Iterator[None]:
     except Image.DecompressionBombError as error:
         raise BadImage(TOO_MANY_PIXELS) from error
     except Exception as error:  # each decoder has its own kinds for a damaged file
-        raise BadImage(f"unreadable: {error}") from error
+        raise BadImage(" ".join(f"unreadable: {error}".split())) from error
 
 
 def require_size(pixels: int) -> None:
