@@ -3,6 +3,8 @@ import socket
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
+from statistics import fmean
 
 import pytest
 from hypothesis import settings
@@ -15,9 +17,21 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_configure(config):
+    config.option.loadscopereorder = False  # it would leave the files of a few long tests for last
+
+
+def pytest_collection_modifyitems(items):
+    """Files that mostly run the workflow go first, so that the workers end together, on short ones."""
+    slow = defaultdict(list)
+    for item in items:
+        slow[item.path].append("warm_start" in item.fixturenames)
+    items.sort(key=lambda item: -fmean(slow[item.path]))
+
+
 @pytest.fixture(scope="session")
 def warm_start():
-    """From here on, `Project.run` starts its scripts from a process that has the libraries loaded."""
+    """From here on, `Project.run` starts Snakemake and its scripts from a process that has the libraries loaded."""
     folder = CHECKOUT / "tests/warm_start"
     with (
         tempfile.TemporaryDirectory() as scratch,

@@ -14,9 +14,19 @@ SPLITTING = LEARNING | {"split_subjects": 1, "score_baseline": 2}
 NEW_IMAGE = SPLITTING | {"check_images": 1, "embed_shard": 1, "gather_embeddings": 1}
 
 
+def own_copy(project):
+    """Of the workflow, to change."""
+    project.workflow = project.folder.with_name("workflow")
+    for name in ("rules", "workflow_scripts", "profiles", "envs"):
+        shutil.copytree(CHECKOUT / name, project.workflow / name)
+    for name in ("Snakefile", "config.yaml"):
+        shutil.copy(CHECKOUT / name, project.workflow)
+    return project.workflow
+
+
 def edit(module, old, new):
     def change(project):
-        path = project.workflow / "workflow_scripts/talktag" / module
+        path = own_copy(project) / "workflow_scripts/talktag" / module
         assert old in path.read_text()
         path.write_text(path.read_text().replace(old, new))
 
@@ -35,7 +45,7 @@ def save_image(project, subject, image):
 
 def upgrade(package):
     def change(project):
-        (record := project.workflow / f"workflow_scripts/{package}-99.dist-info").mkdir()
+        (record := own_copy(project) / f"workflow_scripts/{package}-99.dist-info").mkdir()
         (record / "METADATA").write_text(f"Name: {package}\nVersion: 99\n")
 
     return change
@@ -77,11 +87,6 @@ CASES = {
 def finished(tmp_path_factory, encoders):
     folder = tmp_path_factory.mktemp("reruns")
     project = Project.create(folder / "project", encoders, recipes=["paper"])
-    project.workflow = folder / "workflow"
-    for name in ("rules", "workflow_scripts", "profiles", "envs"):
-        shutil.copytree(CHECKOUT / name, project.workflow / name)
-    for name in ("Snakefile", "config.yaml"):
-        shutil.copy(CHECKOUT / name, project.workflow)
     (project.data / "images/1004.png").unlink()
     project.run(TARGET)
     return project
@@ -93,7 +98,7 @@ def project(finished, tmp_path):
     folder = tmp_path / "project"
     shutil.copytree(finished.folder, folder, ignore=shutil.ignore_patterns("my data"))
     (folder / "my data").symlink_to(finished.data)
-    return Project(folder, finished.config, shutil.copytree(finished.workflow, tmp_path / "workflow"))
+    return Project(folder, finished.config)
 
 
 @pytest.mark.parametrize("name", CASES)
