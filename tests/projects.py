@@ -16,6 +16,7 @@ import pandas as pd
 import yaml
 from PIL import Image
 
+from talktag.encoders.store import Store
 from talktag.images.manifest import check_images
 from talktag.images.refs import ImageFile
 
@@ -181,7 +182,7 @@ class Project:
 
     def encoded(self):
         """How many vectors the store holds."""
-        return sum(len(np.load(path)["keys"]) for path in self.folder.glob("cache/embeddings/*/*.npz"))
+        return sum(Store(folder).count() for folder in self.folder.glob("cache/embeddings/*"))
 
 
 def assert_same(found, expected):

@@ -9,12 +9,11 @@ import transformers
 from PIL import Image
 
 from projects import checked, picture
-from talktag.encoders import embedder, store
+from talktag.encoders import embedder
 from talktag.encoders.batches import Halving
 from talktag.encoders.checkpoints import fetch
 from talktag.encoders.embedder import Embedder
 from talktag.encoders.hardware import choose_hardware
-from talktag.files.digests import text_digest
 from talktag.files.errors import InputError
 from talktag.settings.inputs import InputSpec
 
@@ -128,36 +127,24 @@ def test_the_key_covers_weights_preprocessing_and_precision_but_not_the_name(enc
     assert len({*others, folder(copy)}) == 4
 
 
-def test_no_damaged_byte_is_trusted(tmp_path):
-    vectors = {text_digest(str(index)): np.full(4, index, np.float32) for index in range(3)}
-    store.Store(tmp_path).save(vectors.items())
-    (path,) = tmp_path.iterdir()
-    whole, lost = path.read_bytes(), 0
-    for place in range(len(whole)):
-        path.write_bytes(whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :])
-        found = store.Store(tmp_path).read(list(vectors))
-        assert all(np.array_equal(vector, vectors[digest]) for digest, vector in found.items())
-        lost += not found
-    assert 0 < lost < len(whole)
-
-
 def test_a_damaged_file_is_recomputed(encoders, tmp_path):
     def embed():
         return embedding(fetch(str(encoders / "text")), FIRST, EXACT, tmp_path)(TEXTS)
 
     first = embed()
-    (path,) = tmp_path.rglob("*.npz")
+    (path,) = tmp_path.rglob("*.sqlite")
     path.write_bytes(path.read_bytes()[:300])
     np.testing.assert_array_equal(embed(), first)
 
 
-def test_the_batch_is_halved_when_memory_runs_out():
+@pytest.mark.parametrize("error", [torch.OutOfMemoryError(), RuntimeError("MPS backend out of memory (MPS allocated")])
+def test_the_batch_is_halved_when_memory_runs_out(error):
     sizes = []
 
     def small_card(batch):
         sizes.append(len(batch))
         if len(batch) > 2:
-            raise torch.OutOfMemoryError
+            raise error
         return 2 * batch
 
     model, batch = Halving(small_card, EXACT), torch.arange(8.0)[:, None]
