@@ -8,8 +8,9 @@ from astropy.io import fits
 from scipy.stats import beta
 
 from projects import CHECKOUT
+from talktag.figures.samples import purity_and_completeness
 from talktag.files.errors import InputError
-from talktag.files.outputs import Writer
+from talktag.files.outputs import Writer, read_json
 from talktag.labels.verdict_files import read_verdicts
 from talktag.samples.draws import Answers, answered_chances
 from talktag.samples.fits_table import write_sample
@@ -212,6 +213,49 @@ def test_a_catalogue_that_is_checked_in_full_is_known_exactly(tmp_path, rate):
     row = survey.make()
     assert row["population_low"] == row["population_high"] == survey.truth.sum()
     assert row["status"].startswith("certified" if survey.truth.any() else "unreachable")
+
+
+def test_unfamiliar_subjects_are_in_no_sample_but_are_drawn_and_counted(tmp_path):
+    survey = Survey(tmp_path, rate=0.3, separation=4.0)
+    survey.catalogue["familiar"] = familiar = np.arange(5000) % 5 > 1
+    survey.catalogue.loc[2:400, "probability"] = 0.0  # these tie with the unfamiliar ones
+    strange = set(survey.catalogue["subject_id"][~familiar])
+    for goal, status in (({"purity": 0.9}, "certified"), ({"completeness": 0.9}, "unreachable")):
+        survey.files = []
+        survey.make(**goal)
+        assert survey.asked & strange and strange.isdisjoint(survey.made.subjects["subject_id"])
+        survey.answer()
+        row = survey.make(**goal)
+        assert row["status"].startswith(status) and strange.isdisjoint(survey.made.subjects["subject_id"])
+        assert "2,000 unfamiliar" in row["status"] and "except any of the 2,000" in row["sentence"]
+        assert list(survey.made.subjects) == ["subject_id", "ra", "dec", "probability"]
+        survey.assert_covered(row)
+    survey.catalogue["familiar"] = False
+    row = survey.make()
+    assert row["status"].startswith("unreachable") and row["subjects"] == 0 and not survey.asked
+    Writer().figure(purity_and_completeness(survey.made.curve, row), [tmp_path / "empty.png"])
+
+
+def test_stored_draws_open_and_a_later_format_is_refused(tmp_path):
+    """The files were written before folders stated their format, and are never regenerated. Their data is simulated."""
+    shutil.copytree(CHECKOUT / "tests/draws_format_1", tmp_path, dirs_exist_ok=True)
+    retrained = pd.DataFrame({"subject_id": [f"s{n}" for n in range(200)], "ra": np.nan, "dec": np.nan})
+    retrained["probability"] = np.linspace(1, 0, 200) ** 0.5
+
+    def make(check):
+        sample, verdicts = Sample(tag="Bent", purity=0.7, check=check), read_verdicts([tmp_path / "checked.csv"])
+        return make_sample(retrained, verdicts, sample, tmp_path / "sky.draws").summary.iloc[0]
+
+    row, expected = make(50), pd.read_json(tmp_path / "expected.json", typ="series")
+    assert row["status"] == "certified" and row[expected.index].tolist() == pytest.approx(expected.tolist())
+    make(60)
+    assert read_json(stated := tmp_path / "sky.draws/format.json") == {"format": 1}
+    (tmp_path / "sky.draws/bent-0/0002.parquet").write_bytes(b"cut short")
+    with pytest.raises(InputError, match="0002.parquet: is not a readable record"):
+        make(50)
+    stated.write_text('{"format": 2}')
+    with pytest.raises(InputError, match="format.json: these draws are of format 2"):
+        make(50)
 
 
 @pytest.mark.parametrize("size", [0, 2])

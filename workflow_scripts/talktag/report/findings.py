@@ -14,6 +14,7 @@ from talktag.evaluation.typesetting import Estimate
 
 FEW_POSITIVES = 5
 GOOD_F1 = 0.7
+MOST_UNFAMILIAR = 0.3
 WELL, PARTLY, FAILS, TOO_FEW = "works well", "works in part", "not shown to work", "too few to tell"
 IN_A_SENTENCE = {
     WELL: "It works well for {}.",
@@ -41,6 +42,14 @@ def about_the_tagger(judged: pd.DataFrame, test_subjects: int) -> Iterator[str]:
     for verdict, sentence in IN_A_SENTENCE.items():
         if tags := judged["tag"][judged["verdict"] == verdict].tolist():
             yield sentence.format(", ".join(tags))
+
+
+def about_familiarity(scored: pd.DataFrame) -> Iterator[str]:
+    """`scored` has a `weight`, as a sample stands for the unlabelled subjects."""
+    if share := np.average(~scored["familiar"].to_numpy(bool), weights=scored["weight"]):
+        yield f"About {share:.1%} of the subjects are unfamiliar: they are unlike any that it learned from, and get no tag."
+    if share > MOST_UNFAMILIAR:
+        yield "With so many unfamiliar, the model does not fit this data. Label some of those subjects, and train again."
 
 
 def about_models(summary: pd.DataFrame, comparisons: pd.DataFrame) -> Iterator[str]:

@@ -64,13 +64,13 @@ def galleries(
     pairs = long_form(scored["subject_id"].to_numpy(object), tags, from_columns(scored))
     pairs["given"], pairs["denied"] = (indicator_matrix(scored[name], tags).ravel() for name in ("tags", "denied"))
     pairs["test"] = among(pairs["subject_id"], test["subject_id"])
+    pairs["familiar"] = scored["familiar"].to_numpy(bool).repeat(len(tags))
     known = labels_in(test).known
 
     def gallery(title: str, rows: pd.DataFrame, counted: bool = True) -> Gallery:
-        shown = rows[["subject_id", "probability"]].head(count).to_numpy()
-        return Gallery(
-            title, len(rows) if counted else None, [card(each, f"probability {chance:.2f}") for each, chance in shown]
-        )
+        shown = rows[["subject_id", "probability", "familiar"]].head(count).to_numpy()
+        cards = [card(each, f"probability {chance:.2f}" if usual else "unfamiliar") for each, chance, usual in shown]
+        return Gallery(title, len(rows) if counted else None, cards)
 
     found = {}
     for index, tag in enumerate(tags):
@@ -85,7 +85,7 @@ def galleries(
             gallery("Given by the tagger, without the label", tested[tested["predicted"] & ~tested["given"]]),
             gallery(
                 "Worth a look: the likeliest of the other subjects that lack the label",
-                ranked[~(ranked["given"] | ranked["denied"] | ranked["test"])],
+                ranked[ranked["familiar"] & ~(ranked["given"] | ranked["denied"] | ranked["test"])],
                 counted=False,
             ),
         ]

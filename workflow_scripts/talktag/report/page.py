@@ -99,7 +99,12 @@ def _pictures(given: ReportInputs, dataset: pd.DataFrame, tags: list[str]) -> di
     scored = subjects.merge(pd.read_parquet(given.held_out), on="subject_id")
     card = card_maker(subjects, entries(*given.manifests, *given.other_images), given.kinds, given.link)
     shown = galleries(scored, dataset[dataset["split"] == "test"], tags, card, len(given.kinds))
-    return {"card": card, "galleries": shown, "rates": tag_rates([scored], tags).dropna(axis="columns", how="all")}
+    return {
+        "card": card,
+        "galleries": shown,
+        "rates": tag_rates([scored], tags).dropna(axis="columns", how="all"),
+        "about_familiarity": list(findings.about_familiarity(scored)),
+    }
 
 
 def _picture(path: Path) -> str:

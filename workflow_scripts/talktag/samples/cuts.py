@@ -36,8 +36,9 @@ def choose_cut(evidence: Evidence, sample: Sample) -> Cut:
         row = usable[low >= min(sample.level, low.max())].iloc[-1]
     else:
         # Completeness only grows with the sample, so one cut's bound holds for all larger ones: no correction is due.
-        row = usable[low >= sample.level].iloc[0]
-        certified = census or row["subjects"] < len(evidence.probability)
+        reached = low >= sample.level  # by no cut, if too many with the tag may be among the unfamiliar subjects
+        row = usable[reached].iloc[0] if reached.any() else usable.iloc[-1]
+        certified = reached.any() and (census or row["subjects"] < len(evidence.probability))
     return Cut(usable, row, bool(certified and enough and evidence.representative))
 
 

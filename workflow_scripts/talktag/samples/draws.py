@@ -32,7 +32,8 @@ def ranks(probability: np.ndarray) -> np.ndarray:
 
 def expected_size(probability: np.ndarray, sample: Sample) -> int:
     """Of the sample, if the probabilities were right."""
-    found = probability.cumsum()
+    if not len(found := probability.cumsum()):
+        return 0
     if sample.goal == "purity":
         size = int((found >= sample.level * np.arange(1, len(found) + 1)).sum())
     else:

@@ -23,6 +23,7 @@ class Evidence:
     places: np.ndarray  # of those that were
     verdicts: np.ndarray
     copies: np.ndarray | float = 1.0  # how often each verdict counts, in a forecast
+    unfamiliar: int = 0  # the last subjects, which lie below every cut
 
     @property
     def beyond_reach(self) -> int:
@@ -47,9 +48,9 @@ class _Count:
 
 def curve(evidence: Evidence, purity: float | None) -> pd.DataFrame:
     """A row for each cut, smallest sample first. The bounds allow for picking any cut that reaches this `purity`."""
-    rank = ranks(evidence.probability)
+    rank = ranks(evidence.probability[: len(evidence.probability) - evidence.unfamiliar])
     spaced = np.geomspace(1, len(rank), CUTS).round().astype(int) - 1
-    sizes = np.unique(rank[np.r_[spaced, evidence.places]])
+    sizes = np.unique(rank[np.r_[spaced, evidence.places[evidence.places < len(rank)]]])
     inside, outside = (_Side(evidence, sizes, above) for above in (True, False))
     tail = tail_for_any_cut(inside.effective_checks(), purity) if purity else TAIL
     found, missed = inside.count(tail), outside.count(TAIL)
@@ -92,18 +93,19 @@ class _Side:
     def __init__(self, evidence: Evidence, sizes: np.ndarray, above: bool) -> None:
         self.evidence, self.above = evidence, above
         self.first_cut = np.searchsorted(sizes, evidence.places, side="right")  # that holds each checked subject
-        self.cuts = len(sizes)
+        self.cuts = len(sizes) + 1  # the last holds everybody, and is not on offer
         self.weights = 1 / evidence.chances[evidence.places]
         # Subjects by cut and by class of chance, lowest first. Class 0 had no chance at all.
         with np.errstate(divide="ignore"):
             classes = (CHANCE_CLASSES - 1 + np.ceil(2 * np.log2(evidence.chances))).clip(1) * (evidence.chances > 0)
-        cells = np.repeat(np.arange(len(sizes)), np.diff(sizes, prepend=0)) * CHANCE_CLASSES + classes.astype(int)
+        cells = np.repeat(np.arange(self.cuts), np.diff(sizes, prepend=0, append=len(classes))) * CHANCE_CLASSES
+        cells += classes.astype(int)
         by_class = (np.bincount(cells, each, self.cuts * CHANCE_CLASSES) for each in (None, evidence.chances))
         self.subjects, self.expected = (self._accumulated(each.reshape(self.cuts, -1)) for each in by_class)
 
     def _accumulated(self, between_cuts: np.ndarray) -> np.ndarray:
         sums = between_cuts.cumsum(axis=0)
-        return sums if self.above else sums[-1] - sums
+        return (sums if self.above else sums[-1] - sums)[:-1]
 
     def total(self, values: np.ndarray | float) -> np.ndarray:
         """Over the checked subjects."""

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 
 from talktag.files.errors import InputError, did_you_mean
 from talktag.files.ids import keys_of
@@ -34,7 +35,8 @@ def read_probabilities(path: Path | str, targets: Sequence[str], tag: str) -> pd
     if (column := columns.get(normalise(tag))) is None:
         hint = did_you_mean(tag, targets) or f" The targets are {', '.join(targets)}."
         raise InputError(f"samples: {tag!r} is not one of the model's tags.{hint}")
-    return pd.read_parquet(path, columns=["subject_id", "ra", "dec", column]).rename(columns={column: "probability"})
+    wanted = [name for name in pq.read_schema(path).names if name in ("subject_id", "ra", "dec", column, "familiar")]
+    return pd.read_parquet(path, columns=wanted).rename(columns={column: "probability"})
 
 
 def make_sample(
@@ -45,10 +47,17 @@ def make_sample(
     notes: Sequence[str] = (),
     read_only: bool = False,
 ) -> Made:
-    """`records` is the folder that keeps this data set's draws, and `notes` join the status."""
-    ranked = catalogue.sort_values("probability", ascending=False, kind="stable", ignore_index=True)
+    """`records` is the folder that keeps this data set's draws, and `notes` join the status.
+
+    Subjects that are not `familiar` are in no sample. They are drawn like the least likely, and count in the estimates.
+    """
+    trusted = catalogue["probability"].where(catalogue.get("familiar", np.ones(len(catalogue), bool)))
+    ranked = catalogue.drop(columns="familiar", errors="ignore").assign(probability=trusted)
+    ranked = ranked.sort_values("probability", ascending=False, kind="stable", ignore_index=True)
     ranked = ranked.drop(columns=["ra", "dec"]) if ranked["ra"].isna().all() else ranked
-    keys, probability = keys_of(ranked["subject_id"]), ranked["probability"].to_numpy(float)
+    keys, probability = keys_of(ranked["subject_id"]), ranked["probability"].fillna(0).to_numpy(float)
+    familiar = probability[: trusted.count()]
+    unfamiliar = len(ranked) - len(familiar)
     random, priority = random_numbers(keys, sample), priorities(probability, sample)
     draws = Draws(records / f"{normalise(sample.tag)}-{sample.seed}", random, read_only)
 
@@ -56,9 +65,9 @@ def make_sample(
     rows = settled.pairs.assign(place=places_of(settled.pairs["key"], keys))
     rows = rows[rows["place"] >= 0].drop_duplicates("place")
     matched, places = match_draws(rows, draws, priority), rows["place"].to_numpy()
-    evidence = Evidence(probability, matched.chances, places, rows["verdict"].to_numpy(str))
+    evidence = Evidence(probability, matched.chances, places, rows["verdict"].to_numpy(str), unfamiliar=unfamiliar)
 
-    waiting, draw = max(min(sample.check, len(ranked)) - len(rows), 0), np.zeros(len(ranked))
+    waiting, draw = max(min(sample.check, len(ranked)) - len(rows), 0) if len(familiar) else 0, np.zeros(len(ranked))
     if waiting:
         draws.add(draw := next_draw(priority, random, places, waiting))
     asked = np.setdiff1d(np.flatnonzero(random < draw), places)
@@ -67,19 +76,16 @@ def make_sample(
     to_check.insert(1, "tag", sample.tag)
     to_check.insert(2, "verdict", "")
 
-    cut = choose_cut(evidence, sample) if len(rows) else None
-    needed = 0 if cut and cut.certified else waiting or checks_needed(evidence, sample, priority, random)
+    cut = choose_cut(evidence, sample) if len(rows) and len(familiar) else None
+    needed = 0 if cut and cut.certified else waiting or (cut and checks_needed(evidence, sample, priority, random))
     if cut and (cut.certified or (evidence.representative and not waiting)):
         size, estimates, curve = int(cut.row["subjects"]), cut.row[ESTIMATES], cut.curve
     else:
-        size, estimates, curve = (
-            expected_size(probability, sample),
-            pd.Series(np.nan, ESTIMATES),
-            _expected(probability),
-        )
+        size, estimates, curve = expected_size(familiar, sample), pd.Series(np.nan, ESTIMATES), _expected(familiar)
     outcome = wording.Outcome(
         sample=sample,
         catalogue=len(ranked),
+        unfamiliar=unfamiliar,
         subjects=size,
         threshold=probability[size - 1] if size else np.nan,
         checked=len(rows),
@@ -93,6 +99,7 @@ def make_sample(
         beyond_reach=evidence.beyond_reach if len(rows) else 0,
         strangers=len(settled.pairs) - len(rows),
         unrecorded=matched.unrecorded,
+        unfamiliar=unfamiliar,
     )
     so_far = cut.row if cut and evidence.representative else None
     return Made(ranked.head(size), to_check, outcome.row([*doubts, *notes]), curve, so_far)
@@ -109,6 +116,8 @@ def places_of(wanted: pd.Series, keys: pd.Series) -> np.ndarray:
 
 
 def _expected(probability: np.ndarray) -> pd.DataFrame:
+    if not len(probability):
+        return pd.DataFrame({"subjects": [1], "purity": 0.0, "completeness": 0.0})
     sizes = np.unique(np.geomspace(min(10, len(probability)), len(probability), 400).round().astype(int))
     found = probability.cumsum()[sizes - 1]
     return pd.DataFrame({"subjects": sizes, "purity": found / sizes, "completeness": found / (found[-1] or 1)})

@@ -11,8 +11,21 @@ import numpy as np
 import pandas as pd
 
 from talktag.files.errors import InputError
-from talktag.files.outputs import Writer
+from talktag.files.outputs import Writer, read_json
 from talktag.samples.draws import TOLERANCE, Answers, answered_chances
+
+# Covers the names and columns of the files, and how `random_numbers` are made.
+FORMAT = 1
+
+
+def _check_format(path: Path) -> None:
+    """A folder that does not say is of format 1."""
+    try:
+        stated = read_json(path)["format"] if path.exists() else 1
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path}: is damaged. Restore it from a copy.") from error
+    if stated != FORMAT:
+        raise InputError(f"{path}: these draws are of format {stated}, and this talktag reads {FORMAT}. Upgrade it.")
 
 
 class Draws:
@@ -20,10 +33,15 @@ class Draws:
 
     def __init__(self, folder: Path, random: np.ndarray, read_only: bool = False) -> None:
         self.folder, self.random, self.read_only = folder, random, read_only
+        self.format_file = folder.with_name("format.json")
+        _check_format(self.format_file)
         self.draws = [self._read(path) for path in sorted(folder.glob("*.parquet"))]
 
     def _read(self, path: Path) -> np.ndarray:
-        chances = pd.read_parquet(path).groupby("random")["chance"].first()
+        try:
+            chances = pd.read_parquet(path).groupby("random")["chance"].first()
+        except (ValueError, KeyError, OSError) as error:
+            raise InputError(f"{path}: is not a readable record of a draw. Restore it from a copy.") from error
         return chances.reindex(self.random, fill_value=0).to_numpy(float)
 
     def add(self, draw: np.ndarray) -> None:
@@ -31,6 +49,7 @@ class Draws:
             return
         if not self.read_only:
             number = 1 + max((int(path.stem) for path in self.folder.glob("[0-9][0-9][0-9][0-9].parquet")), default=0)
+            Writer().json({"format": FORMAT}, self.format_file)
             Writer().table(pd.DataFrame({"random": self.random, "chance": draw}), self.folder / f"{number:04}.parquet")
         self.draws.append(draw)
 

@@ -14,6 +14,7 @@ from talktag.settings.samples import Sample
 class Outcome:
     sample: Sample
     catalogue: int
+    unfamiliar: int
     subjects: int
     threshold: float
     checked: int
@@ -59,21 +60,26 @@ class Outcome:
             for name in ("purity", "completeness")
             if pd.notna(found[name])
         ]
+        apart = f", except any of the {self.unfamiliar:,} whose images are unusable or unlike those in training"
+        apart = apart if self.unfamiliar else ""
         return (
             f"We selected the {self.subjects:,} of {self.catalogue:,} subjects with a probability of at least "
-            f'{self.threshold:.6g} of being "{tag}"; from {self.checked:,} subjects drawn at random with known chances '
-            f"and inspected, we estimate a {' and a '.join(shares)} for this sample, and {estimate:,.0f} "
+            f'{self.threshold:.6g} of being "{tag}"{apart}; from {self.checked:,} subjects drawn at random with known '
+            f"chances and inspected, we estimate a {' and a '.join(shares)} for this sample, and {estimate:,.0f} "
             f"({low:,.0f} to {high:,.0f}) such subjects in the whole catalogue (ranges are 95% confidence intervals)."
         )
 
 
-def doubts(unsure: int, disputed: Sequence[str], beyond_reach: int, strangers: int, unrecorded: int) -> list[str]:
+def doubts(
+    unsure: int, disputed: Sequence[str], beyond_reach: int, strangers: int, unrecorded: int, unfamiliar: int
+) -> list[str]:
     counted = (
         (unsure, "unsure verdicts widen the intervals"),
         (len(disputed), f"subjects divide the reviewers, such as {some(disputed, 3)}"),
         (beyond_reach, "subjects joined the catalogue after the draw, or lie in a part of it that was left blank"),
         (strangers, "verdicts are on subjects that are not in the catalogue, and are left out"),
         (unrecorded, "verdicts are from a draw that is not on record, which can widen the intervals"),
+        (unfamiliar, "unfamiliar or unscored subjects are in no sample, but count in the population"),
     )
     return [f"{count:,} {text}" for count, text in counted if count]
 
