@@ -3,7 +3,7 @@
 
 recipes: [paper, tuned]
 cache: cache          # stored embeddings and downloads; projects may share one folder
-device: auto          # auto, cpu, cuda or mps. On a cluster, cpu stops all GPU requests
+device: auto          # auto, cpu, mps, cuda, or one card such as cuda:1. On a cluster, cpu stops all GPU requests
 precision: auto       # 16-bit arithmetic where the hardware has it; or float32, bfloat16, float16
 seed: 0
 shards: 1             # embedding and prediction jobs per input

@@ -44,6 +44,8 @@ if __name__ == "__main__":
         )
         ours = talktag(InputSpec(checkpoint=fetch(f"{folder}/vit"), preprocessing=Preprocessing()), hardware)
         print(
-            torch.cuda.get_device_name() if hardware.device == "cuda" else hardware.device, hardware.threads, "threads"
+            torch.cuda.get_device_name(hardware.device) if hardware.kind == "cuda" else hardware.device,
+            hardware.threads,
+            "threads",
         )
         race({"transformers loop": plain, name_of(hardware): ours}, paths, rounds=2)

@@ -12,11 +12,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 from astropy.io import fits, votable
 from astropy.table import Table
 from playwright.sync_api import sync_playwright
 
-from projects import Project, talk_comment
+from projects import CHECKOUT, Project, talk_comment
 from talktag.models.scored import load_scored
 from talktag.tagger import Tagger
 
@@ -219,7 +220,8 @@ def test_only_encoder_jobs_ask_for_a_gpu(project, device):
         for rule, asked in resources.items()
         if rule not in ("all", "predict")
     )
-    encoders = {"embed_shard", "fine_tune", "build_tagger", "tag_shard", "find_similar", "label_topics"}
+    encoders = resources.keys() & yaml.safe_load((CHECKOUT / "profiles/slurm/config.yaml").read_text())["set-resources"]
+    assert {"embed_shard", "fine_tune", "tag_shard"} <= encoders
     assert {rule for rule, asked in resources.items() if "gpu=" in asked} == (encoders if device == "auto" else set())
 
 

@@ -15,6 +15,13 @@ AFFECTS_RESULTS = False
 FOLDER = Path("/tmp")
 
 
+def cores_per_card(cores: int | None, device: str, most: int) -> int:
+    """So that a local run starts a job for each card. This counts them without loading torch."""
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    cards = len(list(Path("/dev").glob("nvidia[0-9]*")) if visible is None else visible.split(","))
+    return max(1, min(most, cores // cards)) if cores and cards and device in ("auto", "cuda") else most
+
+
 def _open(name: str) -> int:
     path = FOLDER / f"talktag-{name}.lock"
     # A folder, because Linux lets nobody open another user's file in /tmp for creating, but anybody may lock a folder.

@@ -1,0 +1,87 @@
+"""The GPU path on a pretend card. It shows that every tensor is where it must be, and nothing of a real card."""
+
+import numpy as np
+import pytest
+import torch
+
+from pretend_card import pretend_cards
+from projects import CHECKOUT, checked, picture
+from talktag.encoders import image_encoder
+from talktag.encoders.batches import run_batches
+from talktag.encoders.checkpoints import fetch
+from talktag.encoders.embedder import Embedder
+from talktag.encoders.hardware import choose_hardware
+from talktag.settings.inputs import InputSpec
+from talktag.tagger import Tagger
+
+TEXTS = ["two lobes\tno core", "one round\tblob", "curved tails\tswept back by gas"]
+# No stack is ever closed, so the cards last as long as the job.
+IN_EACH_JOB = f"""
+import contextlib, pathlib, sys
+sys.path.append({str(CHECKOUT / "tests")!r})
+import pretend_card
+pretend_card.kept = contextlib.ExitStack()
+pretend_card.kept.enter_context(pretend_card.pretend_cards(pathlib.Path("locks").absolute(), count=2))
+"""
+
+
+def embed(encoders, folder, device, role, **spec):
+    picture("bent", 0).save(folder / "bent.png")
+    spec = InputSpec(checkpoint=fetch(str(encoders / role)), **spec)
+    items = checked(folder / "bent.png") if spec.preprocessing else TEXTS
+    return Embedder(spec, choose_hardware(device, "float32"), None)(items)
+
+
+@pytest.mark.parametrize(
+    ("role", "spec"),
+    [
+        ("image", {"pooling": "first", "preprocessing": {}}),
+        ("fine_tune", {"pooling": "mean", "preprocessing": {"size": 32}}),
+        ("text", {"pooling": "first"}),
+        ("text", {"pooling": "mean"}),
+        ("pair", {"pooling": "pair"}),
+    ],
+)
+def test_encoders_give_the_cpus_vectors(encoders, tmp_path, role, spec):
+    with pretend_cards(tmp_path, count=2):
+        found = embed(encoders, tmp_path, "cuda:1", role, **spec)
+    np.testing.assert_allclose(found, embed(encoders, tmp_path, "cpu", role, **spec), atol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["paper", "tuned", "../model_format_2/catalogue"])
+def test_stored_models_give_the_cpus_probabilities(tmp_path, monkeypatch, name):
+    def predict(device):
+        tagger = Tagger.load(name, device, "float32")
+        return tagger.predict(dict.fromkeys(tagger.images, ["radio.png", None]), TEXTS[:2])["probability"]
+
+    monkeypatch.chdir(CHECKOUT / "tests/model_format_1")
+    with pretend_cards(tmp_path, count=2):
+        found = predict("cuda:1")
+    np.testing.assert_allclose(found, predict("cpu"), atol=1e-3)
+
+
+def test_the_workflow_fine_tunes_and_tags(project):
+    project.config |= {"device": "cuda:1", "precision": "float32", "recipes": ["tuned"]}
+    project.dataset["images"].append({"name": "optical", "path": "images/{id}.png", "kind": "sky"})
+    (project.folder / "locks").mkdir()
+    run = project.run(
+        "results/sky/predictions/catalogue.parquet", env=project.warm | {"BEFORE_EACH_SCRIPT": IN_EACH_JOB}
+    )
+    tagged = project.read("predictions/catalogue.parquet")
+    bent = tagged["subject_id"].astype(int) % 4 == 2
+    assert run.jobs["fine_tune"] and tagged["p_bent"][bent].mean() > 2 * tagged["p_bent"][~bent].mean()
+
+
+def test_a_network_that_is_left_on_the_cpu_is_noticed(encoders, tmp_path, monkeypatch):
+    monkeypatch.setattr(image_encoder, "freeze", lambda *_: None)
+    with pretend_cards(tmp_path), pytest.raises(RuntimeError, match="same device"):
+        embed(encoders, tmp_path, "cuda", "image", pooling="first", preprocessing={})
+
+
+def test_mistakes_are_noticed_in_other_threads_too(tmp_path):
+    with pretend_cards(tmp_path):
+        card = choose_hardware("cuda", "float32")
+        with pytest.raises(TypeError, match="numpy"):
+            list(run_batches([0], lambda _: torch.ones(2).to(card.device).numpy(), None, card))
+        with pytest.raises(AssertionError, match="outside a turn"):
+            torch.ones(2, device=card.device)
