@@ -47,9 +47,9 @@ def about_the_tagger(judged: pd.DataFrame, test_subjects: int) -> Iterator[str]:
 def about_familiarity(scored: pd.DataFrame) -> Iterator[str]:
     """`scored` has a `weight`, as a sample stands for the unlabelled subjects."""
     if share := np.average(~scored["familiar"].to_numpy(bool), weights=scored["weight"]):
-        yield f"About {share:.1%} of the subjects are unfamiliar: they are unlike any that it learned from, and get no tag."
+        yield f"About {share:.1%} of the subjects are unfamiliar: unlike any that it learned from, so they get no tag."
     if share > MOST_UNFAMILIAR:
-        yield "With so many unfamiliar, the model does not fit this data. Label some of those subjects, and train again."
+        yield "With so many unfamiliar, the model does not fit this data. Label some of them, and train again."
 
 
 def about_models(summary: pd.DataFrame, comparisons: pd.DataFrame) -> Iterator[str]:
