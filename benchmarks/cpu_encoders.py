@@ -11,7 +11,6 @@ from sentence_transformers import SentenceTransformer
 from transformers import AutoModel
 
 from side_by_side import PLAIN_BATCH, name_of, plain_loop, race, talktag
-from talktag.catalogue.crossmatch import crossmatch
 from talktag.dataset.text import join_comments, prepare_texts
 from talktag.encoders.acceleration import freeze
 from talktag.encoders.batches import in_threads
@@ -30,7 +29,8 @@ PRECISIONS = list(dict.fromkeys([choose_hardware("cpu", "float32"), choose_hardw
 
 def bert(data: Path) -> None:
     comments = read_forum(Forum(comments=[data / "weird-wonderful/comments.json"])).comments
-    texts = prepare_texts(join_comments(comments, crossmatch(comments, None, None))["text"].tolist(), LEMMAS)
+    subjects = comments.drop_duplicates("key").assign(status="matched")
+    texts = prepare_texts(join_comments(comments, subjects)["text"].tolist(), LEMMAS)
     checkpoint = fetch(ENCODERS.text)
     peer = SentenceTransformer(checkpoint.location, device="cpu")
     peer[1] = type(peer[1])(768, pooling_mode="cls")

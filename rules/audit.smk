@@ -12,6 +12,7 @@ CATALOGUE = lambda w: jobs.ReadCatalogue(
     root=str(PLAN.root(w.dataset)),
     downloads=str(PLAN.downloads) if any(image.downloads for image in data(w).images) else "",
 )
+TILES = lambda w: [path for image in data(w).images for path in or_exit(image.watched, PLAN.root(w.dataset))]
 TAGS = lambda w: jobs.CleanTags(tags=data(w).tags, model=data(w).model and str(PLAN.model_folder(w.dataset)))
 
 
@@ -123,7 +124,7 @@ rule read_catalogue:
     resources:
         **needs(4, 20),
     params:
-        settings(CATALOGUE, users_files(CATALOGUE)),
+        settings(CATALOGUE, lambda w: users_files(CATALOGUE)(w) + TILES(w)),
     script:
         "../workflow_scripts/audit/read_catalogue.py"
 

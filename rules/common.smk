@@ -10,7 +10,7 @@ from talktag.dataset.lock import Lock
 from talktag.files.digests import code_digest, fingerprint
 from talktag.files.errors import InputError
 from talktag.files.home import HOME
-from talktag.images.lists import refs_in
+from talktag.images.lists import files_in, refs_in
 from talktag.learners.base import learner_modules
 from talktag.models.description import model_files
 from talktag.settings.records import Record
@@ -175,19 +175,24 @@ def needs(memory_gb, minutes, gpu=False):
 
 
 def image_list(wildcards):
-    """A scope's list, followed by the signs that its downloads are done, if it has any."""
+    """A scope's list, its distinct files, and the signs that its downloads are done, if it has any."""
     images = [image for image in data(wildcards).images if wildcards.get("image") in (None, image.name)]
     done = rules.download_images.output if any(image.downloads for image in images) else []
-    return expand([layout.IMAGE_LIST, *done], dataset=wildcards.dataset, scope=wildcards.get("scope", "labelled"))
+    return expand(
+        [*rules.list_images.output, *done], dataset=wildcards.dataset, scope=wildcards.get("scope", "labelled")
+    )
 
 
 def image_files(wildcards):
     """Snakemake calls this again just before the job, when the list is up to date."""
-    listed, *downloaded = map(Path, image_list(wildcards))
+    listed, files, *downloaded = map(Path, image_list(wildcards))
     with suppress(FileNotFoundError, JSONDecodeError):  # its rule has yet to run, and so has all that reads it
         if downloaded and workflow.is_main_process and workflow.executor_plugin and not workflow.dryrun:
-            retry_earlier_downloads(listed, *downloaded)
-        yield from (ref.path for ref in refs_in(listed, wildcards.get("image")))
+            retry_earlier_downloads(listed, files, *downloaded)
+        if "image" in wildcards.keys():
+            yield from dict.fromkeys(ref.path for ref in refs_in(listed, wildcards.image))
+        else:
+            yield from files_in(files)
 
 
 def images(scope):

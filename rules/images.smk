@@ -8,7 +8,8 @@ rule list_images:
         subjects=f"{WORK}/{{scope}}.parquet",
         images=rules.read_catalogue.output.images,
     output:
-        layout.IMAGE_LIST,
+        listed=layout.IMAGE_LIST,
+        files=f"{WORK}/images/{{scope}}.files",
     log:
         "logs/{dataset}/list_images.{scope}.log",
     priority: 10

@@ -67,15 +67,32 @@ rule check_model:
 TAGGER = lambda w: rules.check_model.output if data(w).model else rules.build_tagger.output.model
 
 
+rule deal_subjects:
+    input:
+        images=images("to_tag")["images"],
+        catalogue=rules.list_catalogue.output[0],
+    output:
+        f"{WORK}/parts.arrow",
+    log:
+        "logs/{dataset}/deal_subjects.log",
+    conda:
+        TABLES_ENV
+    resources:
+        **needs(2, 60),
+    params:
+        settings(),
+    script:
+        "../workflow_scripts/predict/deal_subjects.py"
+
+
 rule tag_shard:
     input:
         TAGGER,
-        **images("to_tag"),
-        catalogue=rules.list_catalogue.output[0],
+        images("to_tag")["unchanged"],
+        parts=rules.deal_subjects.output[0],
         held_out=lambda w: [] if data(w).model else rules.build_tagger.output.held_out,
     output:
         tagged=f"{WORK}/tagged/{{shard}}-of-{{shards}}.parquet",
-        manifest=f"{WORK}/tagged/{{shard}}-of-{{shards}}.jsonl",
     log:
         "logs/{dataset}/tag.{shard}-of-{shards}.log",
     conda:
@@ -93,7 +110,6 @@ rule gather_predictions:
     input:
         TAGGER,
         shards=shards_of(rules.tag_shard.output.tagged),
-        manifests=shards_of(rules.tag_shard.output.manifest),
         targets=layout.TARGETS,
     output:
         tags=f"{RESULTS}/predictions/tags.parquet",
@@ -101,6 +117,7 @@ rule gather_predictions:
         fits=f"{RESULTS}/predictions/catalogue.fits",
         votable=f"{RESULTS}/predictions/catalogue.vot",
         problems=f"{RESULTS}/predictions/image_problems.csv",
+        summary=f"{RESULTS}/predictions/summary.txt",
     log:
         "logs/{dataset}/gather_predictions.log",
     conda:
@@ -108,7 +125,7 @@ rule gather_predictions:
     resources:
         **needs(2, 60),
     params:
-        settings(lambda w: jobs.Tagging(**TAGGING(w))),
+        settings(lambda w: jobs.Gather(**TAGGING(w), images=data(w).images)),
     script:
         "../workflow_scripts/predict/gather_predictions.py"
 
@@ -159,7 +176,7 @@ rule find_similar:
         shards_of(rules.tag_shard.output.tagged),
         **images("to_tag"),
         queries=rules.pick_subjects.output[0],
-        catalogue=rules.list_catalogue.output[0],
+        parts=rules.deal_subjects.output[0],
     output:
         f"{RESULTS}/predictions/similar.csv",
     log:

@@ -10,7 +10,7 @@ from astropy.table import Table
 from talktag.catalogue.crossmatch import crossmatch
 from talktag.catalogue.table import read_catalogue
 from talktag.files.errors import InputError
-from talktag.files.ids import sort_by_id
+from talktag.files.ids import sort_keys
 from talktag.images.templates import PathTemplate, UrlTemplate
 from talktag.labels.table import LabelTable
 from talktag.settings.catalogue import Catalogue
@@ -28,12 +28,12 @@ def labels_in(path):
     return LabelTable(path=path, id="id", column="tags").read().rows
 
 
-def test_no_id_is_dropped_rounded_or_confused(write):
+def test_no_id_is_dropped_rounded_or_confused(write, tmp_path):
     ids = ["007", "7", "1.0e5", "100000", "NA", "9007199254740993123", "9007199254740993124", "123.0", " ARG002XAP "]
     read = catalogue(write("c.csv", "id\n" + "\n".join(ids)))
     assert read["subject_id"].tolist() == [*ids[:7], "123", "ARG002XAP"]
     labels = write("l.csv", "id,tags\narg002xap,a\n123,a\n007,a\n9007199254740993124,a\n")
-    subjects = crossmatch(None, labels_in(labels), read)
+    subjects = pd.concat(crossmatch(None, labels_in(labels), lambda: [read], tmp_path))
     matched = subjects["subject_id"][subjects["status"] == "matched"]
     assert set(matched) == {"ARG002XAP", "123", "007", "9007199254740993124"}
 
@@ -54,7 +54,7 @@ def test_an_id_that_has_lost_digits_is_refused(write, tmp_path):
     "ids", [["007", "9", "10", "9007199254740993123"], ["ARG00010a", "arg0002z", "ARG0009", "ARG000a"]]
 )
 def test_ids_sort_as_numbers_or_as_plain_text(ids):
-    assert sort_by_id(pd.DataFrame({"subject_id": ids[::-1]}))["subject_id"].tolist() == ids
+    assert (keys := sort_keys(pd.Series(ids), "".join(ids).isdigit())).is_monotonic_increasing and keys.is_unique
 
 
 @pytest.mark.parametrize("value", ["../../secret", "/etc/passwd", "a/../../../b", "..\\..\\b"])

@@ -1,3 +1,5 @@
+import pandas as pd
+
 from talktag.catalogue.crossmatch import forum_only
 from talktag.dataset.split import require_enough
 from talktag.labels.pairs import agreement, attach_targets, label_matrix, outcome, require_negatives
@@ -6,11 +8,12 @@ from talktag.settings.records import Record
 from talktag.workflow.job import running
 
 with running(Record) as job:
-    subjects, subject_tags, pairs = job.table("subjects"), job.table("subject_tags"), job.table("pairs")
+    subjects = pd.read_parquet(job.input.subjects, filters=[("status", "!=", "catalogue_only")])
+    subject_tags, pairs = job.table("subject_tags"), job.table("pairs")
     targets = list(job.targets)
     if not targets or pairs["positive_only"].all():
         require_two(targets)
-    forum = attach_targets(subjects[subjects["status"] != "catalogue_only"], pairs, targets)
+    forum = attach_targets(subjects, pairs, targets)
     forum["distinct_tags"] = subject_tags["key"].value_counts().reindex(forum["key"], fill_value=0).to_numpy()
     require_enough(labelled := forum[(forum["status"] == "matched") & forum["labelled"]])
     require_negatives(label_matrix(labelled["key"], pairs, targets), targets)

@@ -1,21 +1,29 @@
 from pathlib import Path
 
-from talktag.catalogue.table import read_catalogue
+from talktag.catalogue.table import catalogue_blocks
+from talktag.files.atomic import atomic
+from talktag.files.blocks import MANY_ROWS, stream
 from talktag.files.outputs import SIMULATED
-from talktag.images.lists import write_images
+from talktag.images.lists import append_images
 from talktag.workflow.job import running
 from talktag.workflow.job_settings import ReadCatalogue
 
 with running(ReadCatalogue) as job:
-    settings = job.settings
-    catalogue = read_catalogue(
-        settings.catalogue, [name for image in settings.images for name in image.columns], settings.split_column
+    settings, notes = job.settings, []
+    columns = [name for image in settings.images for name in image.columns]
+    folders = Path(settings.root), Path(settings.downloads)
+
+    def located():
+        for rows in catalogue_blocks(settings.catalogue, columns, settings.split_column):
+            images = {image.name: image.locate(rows, *folders) for image in settings.images}
+            append_images(listed, rows.subjects["subject_id"].tolist(), images)
+            notes.append(rows.note)
+            yield rows.subjects
+
+    with atomic(job.output.images) as listed:
+        job.write.blocks(located(), job.output.subjects)
+    job.write.blocks(
+        stream([job.output.subjects], rows=MANY_ROWS, columns=["subject_id", "ra", "dec"]), job.output.understood
     )
-    images = {
-        image.name: image.locate(catalogue, Path(settings.root), Path(settings.downloads)) for image in settings.images
-    }
-    job.write.table(catalogue.subjects, job.output.subjects)
-    job.write.table(catalogue.subjects[["subject_id", "ra", "dec"]], job.output.understood)
-    job.write.text(f"{SIMULATED}.\n" * job.write.simulated + f"{catalogue.note}\n", job.output.note)
-    job.say(catalogue.note)
-    write_images(job.output.images, catalogue.subjects["subject_id"], images)
+    job.write.text(f"{SIMULATED}.\n" * job.write.simulated + f"{notes[-1]}\n", job.output.note)
+    job.say(notes[-1])

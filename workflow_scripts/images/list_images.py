@@ -1,7 +1,16 @@
-from talktag.images.lists import entries, images_of, write_images
+from pathlib import Path
+
+from talktag.files.blocks import MANY_ROWS, stream
+from talktag.images.scopes import list_files, relist
 from talktag.settings.records import Record
 from talktag.workflow.job import running
 
 with running(Record) as job:
-    subject_ids = job.table("subjects", ["subject_id"])["subject_id"].unique().tolist()
-    write_images(job.output[0], subject_ids, images_of(entries(job.input.images), subject_ids))
+    relist(
+        Path(job.input.images),
+        lambda: (
+            rows["subject_id"].tolist() for rows in stream([job.input.subjects], rows=MANY_ROWS, columns=["subject_id"])
+        ),
+        Path(job.output.listed),
+    )
+    list_files(Path(job.output.listed), Path(job.output.files))

@@ -2,8 +2,8 @@ from pathlib import Path
 
 from talktag.images.lists import entries, images_of
 from talktag.models.folder import load_models
+from talktag.prediction.parts import images_in, parts_of
 from talktag.prediction.similar import most_similar
-from talktag.prediction.subjects import stream_with_images
 from talktag.prediction.tagger import Tagger
 from talktag.workflow.job import running
 from talktag.workflow.job_settings import FindSimilar
@@ -12,5 +12,5 @@ with running(FindSimilar) as job:
     tagger, kinds = Tagger(load_models(Path(job.settings.model)), job.hardware(), job.cache), job.settings.kinds
     rows = job.table("queries")
     queries = tagger.subjects(rows, images_of(entries(*job.input.images), rows["subject_id"].tolist()), kinds)
-    blocks = (tagger.subjects(*block, kinds) for block in stream_with_images(job.input.catalogue, job.input.images))
+    blocks = (tagger.subjects(part, images_in(part), kinds) for part in parts_of(job.input.parts))
     job.write.table(most_similar(tagger, queries, blocks, job.settings.count), job.output[0])

@@ -1,4 +1,5 @@
-from talktag.prediction.subjects import pick, stream
+from talktag.files.blocks import stream
+from talktag.prediction.subjects import pick
 from talktag.workflow.job import running
 from talktag.workflow.job_settings import Pick
 

@@ -1,7 +1,7 @@
 from pathlib import Path
 
+from talktag.files.blocks import stream
 from talktag.prediction.candidates import missing_tags, tag_rates
-from talktag.prediction.subjects import stream
 from talktag.prediction.tagged import slugs
 from talktag.workflow.job import running
 from talktag.workflow.job_settings import Rank

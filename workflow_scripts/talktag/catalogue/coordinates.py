@@ -1,6 +1,7 @@
 """Each subject's position in ICRS degrees, and a sentence on where it came from."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -56,10 +57,8 @@ def _metadata_names(catalogue: Catalogue) -> list[list[str]]:
     return [[f"metadata.{key}" for key in keys] for keys in distinct]
 
 
-def read_positions(
-    cells: pd.DataFrame, positions: list[Position], otherwise: str, path: Path
-) -> tuple[pd.DataFrame, str]:
-    """`cells` has the positions' columns under their names. Returns `ra` and `dec`, and the sentence."""
+def read_positions(cells: pd.DataFrame, positions: list[Position], path: Path) -> tuple[pd.DataFrame, list[str]]:
+    """`cells` has the positions' columns under their names. Returns `ra` and `dec`, and where they came from."""
     sky = np.full((len(cells), 2), np.nan)
     sources = []
     for position in positions:
@@ -68,12 +67,13 @@ def read_positions(
         sky[lacking] = values
         if not np.isnan(values).any(axis=1).all():
             sources.append(source)
-    known = int((~np.isnan(sky).any(axis=1)).sum())
-    if sources:
-        sentence = f"{known:,} of {len(sky):,} subjects have a position, from {'; '.join(sources)}."
-    else:
-        sentence = f"No column gave a position: {otherwise}."
-    return pd.DataFrame(sky, cells.index, ["ra", "dec"]), sentence
+    return pd.DataFrame(sky, cells.index, ["ra", "dec"]), sources
+
+
+def positions_note(known: int, count: int, sources: Iterable[str], otherwise: str) -> str:
+    if not known:
+        return f"No column gave a position: {otherwise}."
+    return f"{known:,} of {count:,} subjects have a position, from {'; '.join(dict.fromkeys(sources))}."
 
 
 def _read(cells: pd.DataFrame, position: Position, path: Path) -> tuple[NDArray[np.float64], str]:

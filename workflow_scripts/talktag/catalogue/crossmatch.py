@@ -1,40 +1,56 @@
 """Which subjects are in the forum, in the catalogue, or in both."""
 
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 
+from talktag.files.blocks import sorted_by
 from talktag.files.dates import UTC_TIME
 from talktag.files.errors import InputError, sample
-from talktag.files.ids import among, sort_by_id
+from talktag.files.ids import among, sort_keys
 
 
 def crossmatch(
-    comments: pd.DataFrame | None, tags: pd.DataFrame | None, catalogue: pd.DataFrame | None
-) -> pd.DataFrame:
+    comments: pd.DataFrame | None,
+    tags: pd.DataFrame | None,
+    catalogue: Callable[[], Iterable[pd.DataFrame]] | None,
+    scratch: Path,
+) -> Iterator[pd.DataFrame]:
     """One row per subject, in id order. A subject with a comment or a label counts as in the forum."""
     sources = [table[["key", "subject_id"]] for table in (comments, tags) if table is not None]
     forum = pd.concat(sources) if sources else pd.DataFrame(columns=["key", "subject_id"], dtype="str")
     forum = forum.drop_duplicates("key")
-    if catalogue is None:
-        subjects = forum.assign(status="matched", ra=np.nan, dec=np.nan)
-    else:
-        matched = among(catalogue["key"], forum["key"])
-        if len(forum) and not matched.any():
-            raise InputError(
-                f"No subject id is in both the forum or labels ({sample(forum['subject_id'], 3)}) and the "
-                f"catalogue ({sample(catalogue['subject_id'], 3)}). Check that catalogue.id names the right column."
-            )
-        subjects = pd.concat(
-            [
-                catalogue.assign(status=np.where(matched, "matched", "catalogue_only")),
-                forum[~among(forum["key"], catalogue["key"][matched])].assign(status="forum_only"),
-            ]
-        )
     if comments is None:
         comments = pd.DataFrame({"key": pd.Series(dtype="str"), "created_at": pd.Series(dtype=UTC_TIME)})
     activity = comments.groupby("key")["created_at"].agg(comments="size", first_comment="min", last_comment="max")
-    subjects = subjects.merge(activity.reset_index(), on="key", how="left")
-    return sort_by_id(subjects.assign(comments=subjects["comments"].fillna(0).astype(int)))
+
+    def matched() -> Iterable[pd.DataFrame]:
+        return _matched(forum, catalogue()) if catalogue else [forum.assign(status="matched", ra=np.nan, dec=np.nan)]
+
+    def described(rows: pd.DataFrame) -> pd.DataFrame:
+        rows = rows.merge(activity.reset_index(), on="key", how="left")
+        order = sort_keys(rows["subject_id"], as_numbers)
+        return rows.assign(comments=rows["comments"].fillna(0).astype(int), order=order)
+
+    as_numbers = all(rows["subject_id"].str.fullmatch("[0-9]+").all() for rows in matched())
+    return (rows.drop(columns="order") for rows in sorted_by(map(described, matched()), "order", scratch))
+
+
+def _matched(forum: pd.DataFrame, catalogue: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+    unmatched = forum
+    for rows in catalogue:
+        matched = among(rows["key"], forum["key"])
+        unmatched = unmatched[~among(unmatched["key"], rows["key"][matched])]
+        yield (rows := rows.assign(status=np.where(matched, "matched", "catalogue_only")))
+    if len(forum) and len(unmatched) == len(forum):
+        raise InputError(
+            f"No subject id is in both the forum or labels ({sample(forum['subject_id'], 3)}) and the "
+            f"catalogue ({sample(rows['subject_id'], 3)}). Check that catalogue.id names the right column."
+        )
+    # With the catalogue's columns.
+    yield pd.concat([rows.head(1), unmatched.assign(status="forum_only")]).iloc[1:]
 
 
 def forum_only(subjects: pd.DataFrame, tags: pd.DataFrame) -> pd.DataFrame:

@@ -1,16 +1,19 @@
 """The catalogue, as one row per subject."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
-from talktag.catalogue.coordinates import find_positions, read_positions
+from talktag.catalogue.coordinates import find_positions, positions_note, read_positions
+from talktag.files.blocks import MANY_ROWS
 from talktag.files.columns import Columns, OpenTable, Wanted, plain_name
 from talktag.files.errors import InputError
 from talktag.files.formats import open_table
 from talktag.files.ids import keys_of, require_ids
+from talktag.files.numbering import Numbering
 from talktag.files.tables import blocks_of
 from talktag.settings.catalogue import Catalogue
 
@@ -31,7 +34,15 @@ class CatalogueRows:
 def read_catalogue(
     catalogue: Catalogue, columns: Collection[str] = (), split_column: str | None = None
 ) -> CatalogueRows:
-    """A subject on several rows takes its position and cells from the first."""
+    blocks = list(catalogue_blocks(catalogue, columns, split_column))
+    subjects, cells = pd.concat(each.subjects for each in blocks), pd.concat(each.cells for each in blocks)
+    return CatalogueRows(catalogue.path, subjects, cells, blocks[-1].note)
+
+
+def catalogue_blocks(
+    catalogue: Catalogue, columns: Collection[str] = (), split_column: str | None = None
+) -> Iterator[CatalogueRows]:
+    """A subject on several rows takes its position and cells from the first. The last note speaks for them all."""
     path = catalogue.path
     named = {"subject_id": catalogue.id, "ra": catalogue.ra, "dec": catalogue.dec, "split": split_column}
     asked = {f"{{{name}}}": name for name in columns}  # in braces, apart from our own names
@@ -43,45 +54,71 @@ def read_catalogue(
         sky = {f"sky {name}": name for position in positions for name in position.names}
         # The position's columns hold those that the user named, which need not be read twice.
         required = {column: names for column, names in required.items() if column not in USUAL_NAMES}
-        wanted = required | {column: (name,) for column, name in sky.items()}
-        rows, commented = _without_commented_rows(table, wanted, path)
-    if rows.empty:
-        raise InputError(f"{path}: has no rows.")
-    given = {column: name for column, name in sky.items() if name in (catalogue.ra, catalogue.dec)}
-    for column, name in ({column: name for column, (name,) in required.items()} | given).items():
-        if "." in name and (rows[column] == "").all():
-            raise InputError(f"{path}: {name!r} is empty on every row. Check the name after the dot.")
-    rows["subject_id"] = require_ids(rows["subject_id"], path)
-    rows["key"] = keys_of(rows["subject_id"])
-    if split_column:
-        rows["split"] = rows["split"].str.strip().str.lower()
-        _check_one_split_each(rows, path)
-    rows = rows.drop_duplicates("key")
+        wanted: Columns = required | {column: (name,) for column, name in sky.items()}
+        given = {column: name for column, name in sky.items() if name in (catalogue.ra, catalogue.dec)}
+        named_columns = {column: name for column, (name,) in required.items()} | given
+        unfilled = {column: name for column, name in named_columns.items() if "." in name}
+        first, wanted = _with_first_column(table, wanted, path)
+        seen, known, commented, sources = Numbering(), 0, 0, list[str]()
+        # A subject's splits are compared over the whole table.
+        size = np.inf if split_column else MANY_ROWS
+        for rows, is_last in _at_least(size, blocks_of(table, Wanted(wanted), path)):
+            if first is not None:
+                kept = _without_commented_rows(rows, first)
+                rows, commented = kept, commented + len(rows) - len(kept)
+            if rows.empty:
+                raise InputError(f"{path}: has no rows.")
+            unfilled = {column: name for column, name in unfilled.items() if (rows[column] == "").all()}
+            for name in unfilled.values() if is_last else ():
+                raise InputError(f"{path}: {name!r} is empty on every row. Check the name after the dot.")
+            rows["subject_id"] = require_ids(rows["subject_id"], path)
+            rows["key"] = keys_of(rows["subject_id"])
+            if split_column:
+                rows["split"] = rows["split"].str.strip().str.lower()
+                _check_one_split_each(rows, path)
+            rows = rows[seen.add(rows["key"].tolist())]
+            if rows.empty:
+                continue
 
-    subjects = rows[["key", "subject_id", *(["split"] if split_column else [])]]
-    degrees, note = read_positions(rows[list(sky)].rename(columns=sky), positions, otherwise, path)
-    subjects = subjects.assign(ra=degrees["ra"], dec=degrees["dec"])
-    if commented:
-        note += f" Rows that start with # were left out: {commented:,}."
-    cells = pd.DataFrame(index=rows.index)
-    for column, name in asked.items():
-        cells[name] = rows["subject_id"] if plain_name(name) == plain_name(catalogue.id) else rows[column].str.strip()
-    return CatalogueRows(path, subjects, cells, note)
+            degrees, used = read_positions(rows[list(sky)].rename(columns=sky), positions, path)
+            known += int(degrees.notna().all(axis="columns").sum())
+            note = positions_note(known, len(seen), sources := sources + used, otherwise)
+            if commented:
+                note += f" Rows that start with # were left out: {commented:,}."
+            subjects = rows[["key", "subject_id", *(["split"] if split_column else [])]]
+            cells = pd.DataFrame(index=rows.index)
+            for column, name in asked.items():
+                is_id = plain_name(name) == plain_name(catalogue.id)
+                cells[name] = rows["subject_id"] if is_id else rows[column].str.strip()
+            yield CatalogueRows(path, subjects.assign(ra=degrees["ra"], dec=degrees["dec"]), cells, note)
 
 
-def _without_commented_rows(table: OpenTable, columns: Columns, path: Path) -> tuple[pd.DataFrame, int]:
-    """Also how many there were. A first column in which every value starts with # holds no comments."""
+def _at_least(size: float, blocks: Iterable[pd.DataFrame]) -> Iterator[tuple[pd.DataFrame, bool]]:
+    """Each with whether it is the last. A table is judged by its columns, so no block may be a mere few rows."""
+    waiting: list[pd.DataFrame] = []
+    for block in blocks:
+        if sum(map(len, waiting[:-1])) >= size:
+            yield pd.concat(waiting[:-1]), False
+            del waiting[:-1]
+        waiting.append(block)
+    yield pd.concat(waiting), True
+
+
+def _with_first_column(table: OpenTable, columns: Columns, path: Path) -> tuple[str | None, Columns]:
+    """Our name for the column in which a # marks a comment, if there is one, and `columns` with it."""
     first = table.header[0]
     if not table.is_delimited or table.header.count(first) > 1:
-        return pd.concat(blocks_of(table, Wanted(columns), path)), 0
+        return None, columns
     # Usually it is the id, and is read anyway.
     name = next((name for name, source in Wanted(columns).locate(table.header, path).items() if source == (0, [])), "")
-    rows = pd.concat(blocks_of(table, Wanted(columns if name else {**columns, "": (first,)}), path))
+    return name, columns if name else {**columns, "": (first,)}
+
+
+def _without_commented_rows(rows: pd.DataFrame, name: str) -> pd.DataFrame:
+    """A first column in which every value starts with # holds no comments."""
     marked = rows[name][rows[name].str.startswith("#")]
     marked = marked[~marked.str.fullmatch(r"#N/A|#[A-Z/0]+[!?]")]  # a spreadsheet's errors
-    if marked.empty or len(marked) == (rows[name] != "").sum():
-        return rows, 0
-    return rows.drop(marked.index), len(marked)
+    return rows if len(marked) == (rows[name] != "").sum() else rows.drop(marked.index)
 
 
 def _check_one_split_each(rows: pd.DataFrame, path: Path) -> None:

@@ -12,6 +12,7 @@ SUBCOMMANDS = {
     "init": "Write a first configuration.",
     "cutouts": "Write a file for each source of a catalogue, from its mosaics.",
     "review": "Judge, find and search subjects in your browser.",
+    "tag": "Tag cutouts, or a catalogue on mosaics, with a trained model.",
 }
 
 

@@ -9,7 +9,7 @@ from typing import IO, Any
 from talktag.files import delimited, documents, limits
 from talktag.files.columns import Column, NumberedRows, OpenTable, Wanted
 from talktag.files.errors import InputError
-from talktag.files.streams import decoded, open_bytes
+from talktag.files.streams import decoded, open_bytes, seekable
 
 OTHER_WORKBOOKS = (".xls", ".ods", ".numbers")
 SUFFIXES = {
@@ -57,7 +57,7 @@ def open_table(
         elif kind == ".parquet":
             from talktag.files.parquet import open_parquet
 
-            yield open_parquet(stream.read(), path)
+            yield open_parquet(seekable(stream), path)
         elif kind == ".xlsx":
             from talktag.files.workbooks import open_workbook
 
@@ -65,7 +65,7 @@ def open_table(
         elif kind:
             from talktag.files.typed import open_typed
 
-            yield open_typed(stream.read(), kind, path, wanted)
+            yield open_typed(seekable(stream), kind, path, wanted)
         else:
             with decoded(stream, path, encoding) as text:
                 yield _open_text(text, path, wanted, unquoted, header_optional, has_comments)

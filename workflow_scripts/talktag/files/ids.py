@@ -54,9 +54,9 @@ def id_order(ids: Iterable[str]) -> Callable[[str], tuple[int, str]]:
     return lambda each: (0, each.lower())
 
 
-def sort_by_id(subjects: pd.DataFrame) -> pd.DataFrame:
-    """As `id_order` does, but without a Python object per id."""
-    ids = subjects["subject_id"].reset_index(drop=True)
-    number = ids.str.lstrip("0") if ids.str.fullmatch("[0-9]+").all() else None
-    keys = {"text": ids.str.lower()} if number is None else {"digits": number.str.len(), "number": number, "id": ids}
-    return subjects.iloc[pd.DataFrame(keys).sort_values(list(keys), kind="stable").index].reset_index(drop=True)
+def sort_keys(ids: pd.Series, as_numbers: bool) -> pd.Series:
+    """Texts that sort as `id_order` does, without a Python object per id."""
+    if not as_numbers:
+        return ids.str.lower()
+    number = ids.str.lstrip("0")
+    return number.str.len().astype("str").str.zfill(8) + number + " " + ids

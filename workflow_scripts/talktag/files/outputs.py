@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from talktag.files.atomic import atomic
+from talktag.files.blocks import BLOCK_BYTES, Types, as_arrow, joined
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -52,22 +53,22 @@ class Writer:
                     self.marked(table).to_parquet(stream, index=False, row_group_size=2**16)
 
     def blocks(
-        self, blocks: Iterable[pd.DataFrame], path: Path | str, types: Mapping[str, pa.DataType] | None = None
+        self,
+        blocks: Iterable[pd.DataFrame],
+        path: Path | str,
+        types: Types | None = None,
+        header: Mapping[str, str] | None = None,
     ) -> None:
-        """One file from many tables. `types` settles Parquet columns whose first block may not show theirs."""
+        """One file from many tables. Only Parquet has a place for `types` and a `header`."""
         with atomic(path) as stream:
             if Path(path).suffix == ".csv":
                 for block in map(self.marked, blocks):
                     spreadsheet_safe(block).to_csv(stream, index=False, header=not stream.tell())
                 return
             writer = None
-            for block in map(self.marked, blocks):
-                if writer is None:
-                    fields = pa.Schema.from_pandas(block, preserve_index=False)
-                    writer = pq.ParquetWriter(
-                        stream, pa.schema((f.name, (types or {}).get(f.name, f.type)) for f in fields)
-                    )
-                writer.write_table(pa.Table.from_pandas(block, writer.schema, preserve_index=False))
+            for table in joined(as_arrow(map(self.marked, blocks), types), BLOCK_BYTES):
+                writer = writer or pq.ParquetWriter(stream, table.schema.with_metadata(header or {}))
+                writer.write_table(table, 2**16)
             (writer or pq.ParquetWriter(stream, pa.schema([("subject_id", pa.string())]))).close()
 
     def text(self, text: str, path: Path | str) -> None:

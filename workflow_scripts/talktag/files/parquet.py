@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import IO
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -25,9 +26,9 @@ def _explained(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: cannot be read as a .parquet table ({str(error).strip()}).") from error
 
 
-def open_parquet(content: bytes, path: Path) -> OpenTable:
+def open_parquet(content: IO[bytes], path: Path) -> OpenTable:
     with _explained(path):
-        file = pq.ParquetFile(io.BytesIO(content))
+        file = pq.ParquetFile(content)
         limits.check_rows(file.metadata.num_rows, path)
         columns = _columns(file.schema_arrow, path)
 
@@ -41,7 +42,7 @@ def open_parquet(content: bytes, path: Path) -> OpenTable:
     return OpenTable(columns, rows)
 
 
-def _batches(content: bytes, file: pq.ParquetFile, names: list[str], path: Path) -> Iterator[pa.RecordBatch]:
+def _batches(content: IO[bytes], file: pq.ParquetFile, names: list[str], path: Path) -> Iterator[pa.RecordBatch]:
     inside = tuple(f"{name}." for name in names)
     leaves = [(at, leaf) for at, leaf in enumerate(file.schema) if f"{leaf.path}.".startswith(inside)]
     groups = range(file.num_row_groups)
@@ -56,7 +57,7 @@ def _batches(content: bytes, file: pq.ParquetFile, names: list[str], path: Path)
         elif leaf.physical_type == "BYTE_ARRAY":  # each text may repeat all of the one before
             batch_rows = 64
     limits.check_unpacked(claimed, path)
-    file, size = pq.ParquetFile(io.BytesIO(content), read_dictionary=as_dictionary), 0
+    file, size = pq.ParquetFile(content, pre_buffer=False, read_dictionary=as_dictionary), 0
     for group in groups:
         for batch in file.iter_batches(batch_rows, [group], names):
             size += sum(map(_unpacked_bytes, batch.columns))
@@ -82,7 +83,7 @@ def _columns(schema: pa.Schema, path: Path) -> list[Column]:
     if header := kept.get(b"IVOA.VOTable-Parquet.content"):
         from talktag.files.typed import open_typed
 
-        said = {column.name: column for column in open_typed(header, ".vot", path, Wanted({})).columns}
+        said = {column.name: column for column in open_typed(io.BytesIO(header), ".vot", path, Wanted({})).columns}
     elif header := kept.get(b"table_meta_yaml"):
         from astropy.table.meta import YamlParseError, get_header_from_yaml
 

@@ -144,6 +144,11 @@ def open_bytes(path: Path) -> Iterator[tuple[io.BufferedReader, str]]:
         yield stack.enter_context(stream), PurePosixPath(name).suffix.lower()
 
 
+def seekable(stream: io.BufferedReader) -> IO[bytes]:
+    """For a format that is not read from front to back. What is compressed is unpacked in memory."""
+    return stream if isinstance(stream.raw, io.FileIO) else io.BytesIO(stream.read())
+
+
 @contextmanager
 def decoded(stream: IO[bytes], path: Path, encoding: str) -> Iterator[IO[str]]:
     codec = "utf-8-sig" if encoding == "utf-8" else encoding

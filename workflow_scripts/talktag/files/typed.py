@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from xml.parsers import expat
 
 import numpy as np
@@ -21,6 +21,7 @@ from talktag.files.columns import Column, NumberedRows, OpenTable, Wanted
 from talktag.files.errors import InputError
 
 READING_ERRORS = (OSError, ValueError, TypeError, LookupError, AttributeError, expat.ExpatError, fits.VerifyError)
+FITS_BYTES_AT_ONCE = 2**24
 
 
 @contextmanager
@@ -33,15 +34,15 @@ def explained(path: Path, kind: str) -> Iterator[None]:
         raise InputError(f"{path}: cannot be read as a {kind} table ({cause}).") from error
 
 
-def open_typed(content: bytes, kind: str, path: Path, wanted: Wanted) -> OpenTable:
+def open_typed(stream: IO[bytes], kind: str, path: Path, wanted: Wanted) -> OpenTable:
     with explained(path, kind):
         if kind == ".ecsv":
-            lines = content.decode("utf-8-sig").splitlines()
+            lines = stream.read().decode("utf-8-sig").splitlines()
             limits.check_rows(len(lines), path)
             # Every cell of a text column takes the room of the longest.
             limits.check_unpacked(len(lines) * max(len(line) for line in lines if line[:1] != "#"), path)
             return from_astropy(Table.read(lines, format="ascii.ecsv"))
-        return (_open_fits if kind == ".fits" else _open_votable)(content, path, wanted)
+        return _open_fits(stream, path, wanted) if kind == ".fits" else _open_votable(stream.read(), path, wanted)
 
 
 def from_astropy(table: Table, declared: dict[str, Column] | None = None) -> OpenTable:
@@ -84,8 +85,8 @@ def _best(headers: list[list[str]], wanted: Wanted) -> list[int]:
     return [place for place, rank in enumerate(ranks) if rank == max(ranks)]
 
 
-def _open_fits(content: bytes, path: Path, wanted: Wanted) -> OpenTable:
-    extensions = fits.open(io.BytesIO(content), character_as_bytes=True)
+def _open_fits(stream: IO[bytes], path: Path, wanted: Wanted) -> OpenTable:
+    extensions = fits.open(stream, memmap=False, character_as_bytes=True)
     tables = [each for each in extensions if isinstance(each, fits.BinTableHDU | fits.TableHDU)]
     chosen = tables[_best([each.columns.names for each in tables], wanted)[0]]
     header = chosen.header
@@ -100,7 +101,25 @@ def _open_fits(content: bytes, path: Path, wanted: Wanted) -> OpenTable:
             limits.check_rows(math.prod(column.dtype.shape), path)
         unit, ucd, description = (str(header.get(f"{key}{number}", "")) for key in ("TUNIT", "TUCD", "TCOMM"))
         declared[column.name] = Column(column.name, unit, ucd, description, frame)
-    return from_astropy(Table.read(chosen, format="fits", unit_parse_strict="silent"), declared)
+    count, width = header["NAXIS2"], header["NAXIS1"]
+    # Arrays of any length lie behind the last row.
+    step = count if header["PCOUNT"] else max(FITS_BYTES_AT_ONCE // max(width, 1), 2)
+
+    def run_from(start: int) -> OpenTable:
+        run = chosen
+        with explained(path, ".fits"):
+            if step < count:
+                (own := header.copy())["NAXIS2"] = min(step, count - start)
+                stream.seek(chosen.fileinfo()["datLoc"] + start * width)
+                content = own.tostring().encode() + stream.read(own["NAXIS2"] * width)
+                run = type(chosen).fromstring(content, character_as_bytes=True, uint=True)
+            return from_astropy(Table.read(run, format="fits", unit_parse_strict="silent"), declared)
+
+    def rows(places: list[int]) -> NumberedRows:
+        for start in range(0, count, step or 1):
+            yield from ((start + line, row) for line, row in (run_from(start) if start else first).rows(places))
+
+    return replace(first := run_from(0), rows=rows)
 
 
 def _check_votable(content: bytes, path: Path) -> None:

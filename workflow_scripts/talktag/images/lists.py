@@ -1,6 +1,7 @@
-"""Files that list subjects' images: a JSON line per subject, which is quick to read while the DAG is built."""
+"""Files that list subjects' images: a JSON line per subject."""
 
 import json
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import BinaryIO
@@ -14,9 +15,17 @@ _TYPES: dict[str, type[Located]] = {"Problem": Problem, **{each.__name__: each f
 Entry = tuple[str, dict[str, Located]]  # a subject's id, and its images by name
 
 
+def _fields(own: Mapping[str, Located]) -> dict[str, list[object]]:
+    return {name: [type(each).__name__, *vars(each).values()] for name, each in own.items()}
+
+
 def as_json(own: Mapping[str, Located]) -> str:
     """One subject's images."""
-    return json.dumps({name: [type(each).__name__, *vars(each).values()] for name, each in own.items()})
+    return json.dumps(_fields(own))
+
+
+def as_line(subject_id: str, own: Mapping[str, Located]) -> str:
+    return f"{json.dumps([subject_id, _fields(own)])}\n"
 
 
 def from_json(text: str) -> dict[str, Located]:
@@ -25,8 +34,7 @@ def from_json(text: str) -> dict[str, Located]:
 
 def append_images(stream: BinaryIO, subject_ids: Iterable[str], images: Images) -> None:
     for subject_id, *own in zip(subject_ids, *images.values(), strict=True) if images else ():
-        fields = {name: [type(each).__name__, *vars(each).values()] for name, each in zip(images, own, strict=True)}
-        stream.write(f"{json.dumps([subject_id, fields])}\n".encode())
+        stream.write(as_line(subject_id, dict(zip(images, own, strict=True))).encode())
 
 
 def write_images(path: Path | str, subject_ids: Iterable[str], images: Images) -> None:
@@ -45,6 +53,15 @@ def refs_in(path: Path | str, name: str | None = None) -> Iterator[ImageRef]:
     """Of one image, or of all."""
     for _, own in entries(path):
         yield from (ref for its, ref in own.items() if name in (None, its) and isinstance(ref, ImageRef))
+
+
+def files_in(path: Path | str) -> Iterator[str]:
+    """Of a list of files, in which a null byte ends each name. It is read while the DAG is built."""
+    with Path(path).open("rb") as stream:
+        rest = b""
+        while piece := stream.read(2**20):
+            names, _, rest = (rest + piece).rpartition(b"\0")
+            yield from os.fsdecode(names).split("\0") if names else ()
 
 
 def images_of(listed: Iterable[Entry], subject_ids: Sequence[str]) -> dict[str, list[Located]]:

@@ -6,18 +6,23 @@ import numpy as np
 import pandas as pd
 
 from talktag.labels.matrix import indicator_matrix
-from talktag.prediction.tagged import NO_MODEL, from_columns, long_form
+from talktag.prediction.tagged import from_columns, long_form
 
 
 def missing_tags(blocks: Iterable[pd.DataFrame], tags: Sequence[str], per_tag: int) -> pd.DataFrame:
-    """The likeliest pairs of subject and tag that nobody made, and nobody denied."""
-    best = None
+    """The likeliest pairs of subject and tag that nobody made, and nobody denied. Only familiar subjects count."""
+    best, lowest = None, np.zeros(len(tags))
     for rows in blocks:
-        pairs = long_form(rows["subject_id"].to_numpy(object), tags, from_columns(rows))
+        tagged = from_columns(rows)
         judged = indicator_matrix(rows["tags"], tags) | indicator_matrix(rows["denied"], tags)
-        pairs = pairs[~judged.ravel() & (pairs["model"] != NO_MODEL[1])]
-        ranked = pd.concat([best, pairs]).sort_values(["probability", "subject_id"], ascending=[False, True])
+        wanted = ~judged & tagged.familiar[:, None] & (tagged.probabilities >= lowest)
+        pairs = long_form(rows["subject_id"].to_numpy(object), tags, tagged)[wanted.ravel()].drop(columns="familiar")
+        ranked = pd.concat([best, pairs]).sort_values(
+            ["probability", "subject_id", "tag"], ascending=[False, True, True]
+        )
         best = ranked.groupby("tag").head(per_tag)
+        kept = best.groupby("tag")["probability"]
+        lowest = kept.min().where(kept.size() == per_tag).reindex(list(tags)).fillna(0).to_numpy()
     assert best is not None
     return best
 

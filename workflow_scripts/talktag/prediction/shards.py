@@ -1,36 +1,46 @@
-"""Tagging a stream of subjects."""
+"""Tagging a share of the parts, and putting the shares together."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
 
 import pandas as pd
-import pyarrow as pa
 
-from talktag.files.atomic import atomic
+from talktag.files.blocks import sorted_by, stream
 from talktag.files.outputs import Writer
-from talktag.images.lists import append_images
-from talktag.images.refs import Images
-from talktag.prediction.tagged import as_columns, with_out_of_fold
-from talktag.prediction.tagger import Tagger
-from talktag.settings.fields import Kind
+from talktag.files.progress import progress
+from talktag.prediction.answers import Answers
+from talktag.prediction.parts import count_subjects, parts_of
+from talktag.prediction.subjects import TYPES
+from talktag.prediction.tagged import as_columns, from_columns, with_out_of_fold
 
-# A block in which no subject is tagged does not show this.
-TYPES = dict.fromkeys(["tags", "denied"], pa.list_(pa.string()))
+Progress = Callable[[str, int], AbstractContextManager[Callable[[int], object]]]
 
 
 def tag_shard(
-    tagger: Tagger,
-    blocks: Iterable[tuple[pd.DataFrame, Images]],
-    kinds: Mapping[str, Kind],
-    held_out: pd.DataFrame | None,
-    write: Writer,
-    tagged: str,
-    manifest: str,
+    answers: Answers,
+    parts: Path | str,
+    path: Path | str,
+    shard: int = 0,
+    shards: int = 1,
+    held_out: pd.DataFrame | None = None,
+    show: Progress = progress,
 ) -> None:
-    with atomic(manifest) as checked:
+    """Writes the parts' rows with their answers."""
 
-        def tag(rows: pd.DataFrame, images: Images) -> pd.DataFrame:
-            subjects = tagger.subjects(rows, images, kinds)
-            append_images(checked, subjects.subject_ids, subjects.images)
-            return rows.join(as_columns(with_out_of_fold(tagger.tag(subjects), subjects.subject_ids, held_out)))
+    def tag(part: pd.DataFrame) -> pd.DataFrame:
+        answer = answers(part)
+        if held_out is not None:
+            answer = answer.assign(
+                **as_columns(with_out_of_fold(from_columns(answer), part["subject_id"].to_numpy(object), held_out))
+            )
+        advance(len(part))
+        return part.drop(columns=["text", "images"]).join(answer)
 
-        write.blocks((tag(*block) for block in blocks), tagged, TYPES)
+    with show("tagging", count_subjects(parts, shard, shards)) as advance:
+        Writer().blocks(map(tag, parts_of(parts, shard, shards)), path, TYPES)
+
+
+def in_order(shards: Sequence[Path | str], columns: list[str] | None = None) -> Iterator[pd.DataFrame]:
+    """The shards' rows, in the order in which they were dealt."""
+    return sorted_by(stream(shards, columns=columns and [*columns, "row"]), "row", Path(shards[0]).parent, TYPES)

@@ -1,18 +1,22 @@
 """The subjects to be tagged, and the sample of them that stands for the untagged majority."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
-import pyarrow.parquet as pq
+import pyarrow as pa
 
+from talktag.files.blocks import run_of, stream
 from talktag.files.errors import InputError, sample
 from talktag.files.ids import keys_of, tidy_ids
 from talktag.images.lists import entries, images_of
 from talktag.images.refs import Images
 
-ROWS_AT_ONCE = 4096
+# A block in which no subject is tagged does not show this.
+TYPES = dict.fromkeys(["tags", "denied"], pa.list_(pa.string()))
 
 
 def catalogue_subjects(subjects: pd.DataFrame, texts: pd.DataFrame | None) -> pd.DataFrame:
@@ -23,15 +27,19 @@ def catalogue_subjects(subjects: pd.DataFrame, texts: pd.DataFrame | None) -> pd
     return table.assign(text="") if texts is None else table.merge(texts, how="left").fillna({"text": ""})
 
 
-def sample_background(subjects: pd.DataFrame, size: int) -> pd.DataFrame:
+def sample_background(blocks: Iterable[pd.DataFrame], size: int) -> pd.DataFrame:
     """Up to `size` untagged subjects that were discussed, and as many that were not; `weight` undoes that.
 
     The choice is by a hash of the id, so that it hardly changes when the forum grows.
     """
-    untagged = subjects[~subjects["labelled"]]
-    untagged = untagged.iloc[pd.util.hash_pandas_object(untagged["subject_id"], index=False).argsort().to_numpy()]
-    available = untagged.groupby("discussed")["subject_id"].transform("size")
-    return untagged.assign(weight=(available / size).clip(lower=1)).groupby("discussed").head(size).sort_index()
+    chosen, available = pd.DataFrame(), Counter[bool]()
+    for rows in blocks:
+        rows = rows[~rows["labelled"]].assign(place=lambda own: available.total() + np.arange(len(own)))
+        available.update(rows["discussed"].value_counts().to_dict())
+        rows = rows.assign(hash=pd.util.hash_pandas_object(rows["subject_id"], index=False))
+        chosen = pd.concat([chosen, rows]).sort_values("hash").groupby("discussed").head(size)
+    chosen = chosen.assign(weight=(chosen["discussed"].map(available).astype(float) / size).clip(lower=1))
+    return chosen.sort_values("place").drop(columns=["place", "hash"])
 
 
 def pick(blocks: Iterable[pd.DataFrame], subject_ids: Sequence[str]) -> pd.DataFrame:
@@ -42,26 +50,10 @@ def pick(blocks: Iterable[pd.DataFrame], subject_ids: Sequence[str]) -> pd.DataF
     return picked
 
 
-def stream(paths: Iterable[Path | str], shard: int = 0, shards: int = 1) -> Iterator[pd.DataFrame]:
-    """A shard's run of consecutive rows, a few thousand at a time."""
-    for path in paths:
-        file, start = pq.ParquetFile(path, pre_buffer=False), 0
-        first, end = _run_of(file, shard, shards)
-        for batch in file.iter_batches(ROWS_AT_ONCE):
-            rows = batch[max(first - start, 0) : max(end - start, 0)]
-            start += len(batch)
-            if len(rows):
-                yield rows.to_pandas()
-
-
 def stream_with_images(
     path: Path | str, listed: Sequence[Path | str], shard: int = 0, shards: int = 1
 ) -> Iterator[tuple[pd.DataFrame, Images]]:
     """`listed` has the images of the same subjects in the same order, if they have any."""
-    lines = islice(entries(*listed), _run_of(pq.ParquetFile(path), shard, shards)[0], None)
+    lines = islice(entries(*listed), run_of(path, shard, shards).start, None)
     for rows in stream([path], shard, shards):
         yield rows, images_of(islice(lines, len(rows)), rows["subject_id"].tolist())
-
-
-def _run_of(file: pq.ParquetFile, shard: int, shards: int) -> tuple[int, int]:
-    return file.metadata.num_rows * shard // shards, file.metadata.num_rows * (shard + 1) // shards

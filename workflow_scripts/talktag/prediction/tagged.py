@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -53,6 +54,7 @@ def long_form(subject_ids: np.ndarray, tags: Sequence[str], tagged: Tagged) -> p
             "recipe": recipes,
             "model": models,
             "out_of_fold": tagged.out_of_fold.repeat(len(tags)),
+            "familiar": tagged.familiar.repeat(len(tags)),
         }
     )
     return table.astype(dict.fromkeys(("subject_id", "tag", "recipe", "model"), "str"))
@@ -76,20 +78,25 @@ def as_columns(tagged: Tagged) -> pd.DataFrame:
 
 
 def from_columns(rows: pd.DataFrame) -> Tagged:
-    probabilities, predicted = (np.stack(rows[name].tolist()) for name in ("probabilities", "predicted"))
+    probabilities, predicted = (np.array(rows[name].tolist()) for name in ("probabilities", "predicted"))
     flags = (rows[name].to_numpy(bool) for name in ("out_of_fold", "familiar"))
     return Tagged(probabilities, predicted, rows[["recipe", "model"]].to_numpy(object), *flags)
 
 
+def probability_columns(tags: Sequence[str]) -> list[str]:
+    return [f"p_{slug}" for slug in slugs(tags)]
+
+
 def wide_form(rows: pd.DataFrame, tags: Sequence[str]) -> pd.DataFrame:
-    tagged, names = from_columns(rows), np.array(tags, object)
-    table = rows[["subject_id", "ra", "dec", "comments"]].assign(
-        volunteer_tags=[";".join(given) for given in rows["tags"]],
-        predicted_tags=[";".join(names[flags]) for flags in tagged.predicted],
-        recipe=rows["recipe"],
-        model=rows["model"],
-        out_of_fold=tagged.out_of_fold,
-    )
-    return table.assign(
-        **{f"p_{slug}": column for slug, column in zip(slugs(tags), tagged.probabilities.T, strict=True)}
-    )
+    """With the probabilities in a column each, and the predicted tags as text."""
+    tagged = from_columns(rows)
+    patterns, pattern_of = np.unique(np.packbits(tagged.predicted, axis=1), axis=0, return_inverse=True)
+    names = pd.array([";".join(compress(tags, flags)) for flags in np.unpackbits(patterns, axis=1)], dtype="str")
+    probabilities = dict(zip(probability_columns(tags), tagged.probabilities.T, strict=True))
+    return rows.assign(predicted_tags=names[pattern_of.ravel()], **probabilities)
+
+
+def catalogue_form(rows: pd.DataFrame, tags: Sequence[str]) -> pd.DataFrame:
+    table = wide_form(rows, tags).assign(volunteer_tags=[";".join(given) for given in rows["tags"].tolist()])
+    about = ["subject_id", "ra", "dec", "comments", "volunteer_tags", "predicted_tags", "recipe", "model"]
+    return table[[*about, "out_of_fold", *probability_columns(tags), "familiar", "problem"]]

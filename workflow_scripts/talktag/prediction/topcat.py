@@ -1,22 +1,27 @@
 """A Parquet table as FITS and as VOTable. Rows are streamed, which astropy's own writers cannot do."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from xml.sax.saxutils import escape, quoteattr
+from xml.sax.saxutils import quoteattr
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from astropy.io import fits
 
 from talktag.files.atomic import atomic
+from talktag.files.blocks import stream
 from talktag.files.versions import package_versions
 from talktag.models.description import Description
-from talktag.prediction.subjects import stream
 
 FITS_BLOCK = 2880
 UCDS = {"subject_id": "meta.id;meta.main", "ra": "pos.eq.ra;meta.main", "dec": "pos.eq.dec;meta.main"}
 UNITS = {"ra": "deg", "dec": "deg"}
 VOTABLE_TYPES = {"f": "double", "i": "long", "b": "boolean"}
+ROWS = 2**14
+
+Card = tuple[str, str | float, str]  # a header's keyword, value and meaning
 
 
 def _ascii(text: str) -> str:
@@ -24,8 +29,8 @@ def _ascii(text: str) -> str:
     return text if text.isascii() and text.isprintable() else text.encode("unicode_escape").decode()
 
 
-def provenance(described: Description) -> Iterator[tuple[str, str | float, str]]:
-    """Keyword, value and meaning of what a header says of the model."""
+def provenance(described: Description) -> Iterator[Card]:
+    """What a header says of the model."""
     yield "WEIGHTS", described.weights_sha256[:16], "start of the SHA-256 of the model's weights"
     for number, tag in enumerate(described.targets, 1):
         yield f"TAG{number}", tag, f"tag {number}"
@@ -37,18 +42,31 @@ def provenance(described: Description) -> Iterator[tuple[str, str | float, str]]
     yield "TAGGED", ", ".join(map(" ".join, package_versions().items())), "versions in tagging"
 
 
+def is_ours(path: Path) -> bool:
+    """Whether a FITS file is a table that `write_fits` wrote."""
+    try:
+        return {"WEIGHTS", "TAGGED"} <= set(fits.getheader(path, 1))
+    except (OSError, IndexError):
+        return False
+
+
+def _escaped(texts: pd.Series, unfit: str) -> pd.Series:
+    odd = texts.str.contains(unfit)
+    return texts.mask(odd, texts[odd].map(_ascii)) if odd.any() else texts
+
+
 def _encoded(column: pd.Series) -> np.ndarray:
     if column.dtype.kind == "b":
         return np.where(column, b"T", b"F")
     if column.dtype.kind in "fi":
         return column.to_numpy(f">{column.dtype.kind}8")
-    return np.array([_ascii(text).encode() for text in column.tolist()], bytes)
+    return np.array(_escaped(column, "[^ -~]").tolist(), bytes)
 
 
-def write_fits(source: Path | str, path: Path | str, described: Description) -> None:
+def write_fits(source: Path | str, path: Path | str, cards: Sequence[Card]) -> None:
     widths: dict[str, int] = {}
     count = 0
-    for rows in stream([source]):
+    for rows in stream([source], rows=ROWS):
         count += len(rows)
         widths = {name: max(widths.get(name, 1), _encoded(rows[name]).itemsize) for name in rows.columns}
     formats = {
@@ -59,15 +77,13 @@ def write_fits(source: Path | str, path: Path | str, described: Description) -> 
     ).header
     header["NAXIS2"] = count
     header.update({f"TUCD{index}": UCDS[name] for index, name in enumerate(rows.columns, 1) if name in UCDS})
-    header.extend(
-        (key, _ascii(value) if isinstance(value, str) else value, note) for key, value, note in provenance(described)
-    )
+    header.extend((key, _ascii(value) if isinstance(value, str) else value, note) for key, value, note in cards)
     record = np.dtype(
         [(name, {"D": ">f8", "K": ">i8"}.get(formats[name], f"S{widths[name]}")) for name in rows.columns]
     )
     with atomic(path) as file:
         file.write((fits.PrimaryHDU().header.tostring() + header.tostring()).encode())
-        for rows in stream([source]):
+        for rows in stream([source], rows=ROWS):
             file.write(np.rec.fromarrays([_encoded(rows[name]) for name in rows.columns], dtype=record).tobytes())
         file.write(bytes(-file.tell() % FITS_BLOCK))
 
@@ -83,18 +99,25 @@ def _parameter(name: str, value: str | float, meaning: str) -> str:
     return f'<PARAM name="{name}" {kind} value={quoteattr(str(value))}><DESCRIPTION>{meaning}</DESCRIPTION></PARAM>\n'
 
 
-def _cell(value: object) -> str:
-    return "<TD/>" if value != value else f"<TD>{escape(str(value))}</TD>"
+def _cells(column: pd.Series) -> pa.Array:
+    """Null where a number is missing."""
+    if column.dtype.kind in VOTABLE_TYPES:
+        return pa.array(column).cast(pa.string())
+    column = _escaped(column, "[\x01-\x08\x0b-\x1f\ufffe\uffff]|\\x00")  # XML cannot hold these
+    for mark, name in (("&", "&amp;"), ("<", "&lt;"), (">", "&gt;")):
+        column = column.str.replace(mark, name)
+    return pa.array(column, pa.string())
 
 
-def write_votable(source: Path | str, path: Path | str, described: Description) -> None:
-    fields = "".join(_parameter(*each) for each in provenance(described))
+def write_votable(source: Path | str, path: Path | str, cards: Sequence[Card]) -> None:
+    fields = "".join(_parameter(*each) for each in cards)
     fields += "".join(_field(str(name), dtype.kind) for name, dtype in next(stream([source])).dtypes.items())
     with atomic(path) as file:
         file.write(b'<?xml version="1.0" encoding="utf-8"?>\n')
         file.write(b'<VOTABLE version="1.4" xmlns="http://www.ivoa.net/xml/VOTable/v1.3">\n')
         file.write(f'<RESOURCE><TABLE name="talktag">\n{fields}<DATA><TABLEDATA>\n'.encode())
-        for rows in stream([source]):
-            lines = (f"<TR>{''.join(map(_cell, row))}</TR>\n" for row in rows.itertuples(index=False))
-            file.write("".join(lines).encode())
+        for rows in stream([source], rows=ROWS):
+            cells = (_cells(rows[name]) for name in rows.columns)
+            lines = pc.binary_join_element_wise(*cells, "</TD><TD>", null_handling="replace").to_pylist()
+            file.write("".join(f"<TR><TD>{line}</TD></TR>\n" for line in lines).encode())
         file.write(b"</TABLEDATA></DATA></TABLE></RESOURCE></VOTABLE>\n")

@@ -13,6 +13,7 @@ from talktag.files.outputs import Writer, read_json
 from talktag.settings.records import Record
 from talktag.workflow.job_log import logged
 from talktag.workflow.job_settings import Params
+from talktag.workflow.retries import project_key
 
 if TYPE_CHECKING:
     from talktag.encoders.hardware import Hardware
@@ -45,6 +46,11 @@ class Job(Generic[Settings]):
     def targets(self) -> dict[str, list[str]]:
         """Each target, in column order, with the names that it goes by."""
         return read_json(self.input.targets)
+
+    @property
+    def answers(self) -> Path:
+        """The folder of this data set's stored answers."""
+        return self.cache / "answers" / f"{project_key(self.cache)}.{self.wildcards.dataset}"
 
     def say(self, *remarks: str) -> None:
         """On the terminal, and not in the log, which gets shared."""

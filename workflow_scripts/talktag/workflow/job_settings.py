@@ -94,6 +94,10 @@ class CheckModel(Tagging):
     text: bool
 
 
+class Gather(Tagging):
+    images: list[Concrete[ImageSource]]
+
+
 class FindSimilar(Tagging):
     count: int
 

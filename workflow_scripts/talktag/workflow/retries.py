@@ -11,9 +11,10 @@ from pathlib import Path
 
 from talktag.files.digests import text_digest
 from talktag.images.download import CONNECTIONS, SLOW_SUFFIX, fetch_image
-from talktag.images.lists import refs_in
+from talktag.images.lists import files_in, refs_in
 from talktag.images.refs import FAILURE_SUFFIX, ImageRef
 
+AFFECTS_RESULTS = False
 SLOW_LINKS_REST_SECONDS = 3600
 # Once nothing has arrived for this long, a connection that fails leaves the other links to a later run.
 PATIENCE_SECONDS = 4.0
@@ -27,11 +28,12 @@ def project_key(cache: Path) -> str:
     return text_digest(ascii(os.path.relpath(Path.cwd(), cache.resolve())))[:16]
 
 
-def retry_earlier_downloads(listed: Path, *finished: Path) -> None:
+def retry_earlier_downloads(listed: Path, files: Path, *finished: Path) -> None:
     if listed in _retried or not all(path.exists() and path.stat().st_mtime < _STARTED for path in finished):
         return
     _retried.add(listed)
-    if missing := {ref for ref in refs_in(listed) if ref.url and not Path(ref.path).exists()}:
+    absent = {path for path in files_in(files) if not os.access(path, os.F_OK)}
+    if absent and (missing := {ref for ref in refs_in(listed) if ref.url and ref.path in absent}):
         retry_missing(missing)
 
 

@@ -1,0 +1,225 @@
+"""`talktag tag` and `predict` on simulated tiles and cutouts, with a stored model that learned from simulated data."""
+
+import gzip
+import json
+import os
+import shutil
+import signal
+from multiprocessing import get_context
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow.parquet as pq
+import pytest
+from astropy.io import fits, votable
+from astropy.table import Table
+
+from projects import CHECKOUT, Project, picture
+from talktag.cli.main import main
+from talktag.prediction.answers import Answers
+from talktag.prediction.one_table import OneTable
+from talktag.prediction.summary import Summary
+from talktag.prediction.tagged import as_columns, untaggable
+from talktag.tagger import Tagger
+from tiles import write_tile
+
+SURVEY = ["--catalogue", "sources.csv", "--id", "name", "--mosaics", "tiles/*.fits", "--size", "1 arcmin"]
+PROBABILITIES = ["p_double", "p_compact", "p_bent"]
+IDS = ["z<&>", "b1", "c1", "nowhere", "a2", "b2", "c2"]
+POSITIONS = [(10, 0), (20, 0), (30, 0), (200, 40), (10.01, 0.01), (20.01, 0.01), (30.01, 0.01)]
+
+
+def tile(name, ra, sigma=4):
+    write_tile(f"tiles/{name}.fits", ra, 0, [(ra, 0, 1, sigma), (ra + 0.01, 0.01, 1, 2 * sigma)], side=100, seed=ra)
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(CHECKOUT / "tests/model_format_2/catalogue", "model")
+    Path("encoders").symlink_to(CHECKOUT / "tests/model_format_1/encoders")
+    for name, ra in {"a": 10, "b": 20, "c": 30}.items():
+        tile(name, ra)
+    pd.DataFrame(POSITIONS, pd.Index(IDS, name="name"), ["RA", "DEC"]).to_csv("sources.csv")
+
+
+@pytest.fixture
+def computed(monkeypatch):
+    """The ids that reach the model."""
+    ids, real = [], Answers._tag
+    monkeypatch.setattr(Answers, "_tag", lambda *given: ids.extend(given[1]["subject_id"]) or real(*given))
+    return ids
+
+
+def tag(*arguments, output="tags.parquet"):
+    with pytest.raises(SystemExit) as stopped:
+        main(["tag", "--model", "model", "-o", output, "--precision", "float32", "--cores", "1", *arguments])
+    return stopped.value.code or (pd.read_parquet(output) if output.endswith(".parquet") else None)
+
+
+def edit_model(**changes):
+    path = Path("model/model.json")
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+def test_each_format_holds_the_same_table(computed, capsys):
+    expected = tag(*SURVEY)
+    assert list(expected) == [
+        "subject_id",
+        "ra",
+        "dec",
+        *PROBABILITIES,
+        "predicted_tags",
+        "familiar",
+        "problem",
+        "simulated",
+    ]
+    assert expected["subject_id"].tolist() == IDS and expected[["ra", "dec"]].to_records(False).tolist() == POSITIONS
+    off = expected["subject_id"] == "nowhere"
+    assert expected[PROBABILITIES].isna().eq(off, axis="index").all(axis=None) and (expected["familiar"] == ~off).all()
+    assert set(expected["problem"][off]) == {"off every tile"} and "scored: 6 of 7" in capsys.readouterr().out
+    for suffix in ("fits", "vot", "csv", "parquet"):
+        tag(*SURVEY, output=f"tags.{suffix}")
+        table = Table.read(f"tags.{suffix}")
+        table.convert_bytestring_to_unicode()
+        for name, column in expected.items():
+            if column.dtype == float:
+                np.testing.assert_array_equal(np.ma.filled(table[name], np.nan), column)
+            else:
+                assert [str(each or "").replace("False", "") for each in table[name].tolist()] == [
+                    str(each or "") for each in column
+                ]
+    assert len(computed) == len(IDS)
+    in_votable = {each.name: each.value for each in votable.parse_single_table("tags.vot").params}
+    in_parquet = {key.decode(): value.decode() for key, value in pq.read_schema("tags.parquet").metadata.items()}
+    for header in (fits.getheader("tags.fits", 1), in_votable, in_parquet):
+        assert (header["TAG3"], header["USED"]) == ("bent", header["MODEL1"])
+
+
+def test_only_what_changed_is_computed_again(computed, capsys):
+    before = tag(*SURVEY)
+    written = Path("tags.parquet").stat().st_mtime_ns
+    tag(*SURVEY)
+    assert "Nothing to do" in capsys.readouterr().out and Path("tags.parquet").stat().st_mtime_ns == written
+
+    def again(*options):
+        computed.clear()
+        return tag(*SURVEY, *options), sorted(computed)
+
+    old = Path("tiles/b.fits").stat()
+    tile("b", 20, sigma=1)
+    os.utime("tiles/b.fits", ns=(old.st_atime_ns, old.st_mtime_ns))
+    after, ids = again()
+    assert ids == ["b1", "b2"] == after["subject_id"][(after["p_bent"] - before["p_bent"]).abs() > 0].tolist()
+    assert len(stored := list(Path(".tags.talktag/answers").iterdir())) == 4
+
+    for path in stored:
+        path.write_bytes(path.read_bytes()[:-9])
+    Path("tags.parquet").write_text("edited")
+    pd.testing.assert_frame_equal(again()[0], after)
+
+    Path("sources.csv").write_text(Path("sources.csv").read_text().replace("c2,", "c3,"))
+    assert again()[1] == ["c1", "c3"]
+    assert len(again("--size", "80 arcsec")[1]) == 6 and len(again("--precision", "auto")[1]) == 7
+    edit_model(fields={"radio": 1 / 60})
+    overruled, ids = again("--size", "{column: RA, unit: arcsec}")
+    assert len(ids) == 7 and "1 arcmin wide, as in the model's training" in capsys.readouterr().out
+    np.testing.assert_allclose(overruled["p_bent"], after["p_bent"], atol=1e-5)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.parametrize("stop, status", [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
+def test_a_stopped_run_carries_on(computed, stop, status):
+    expected = tag(*SURVEY, output="whole.parquet")
+    Path("tags.parquet").write_text("the earlier table")
+    computed.clear()
+
+    def stopped():
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        real = Answers._tag
+        Answers._tag = lambda *given: (
+            signal.raise_signal(stop) if "b1" in given[1]["subject_id"].values else real(*given)
+        )
+        os._exit(tag(*SURVEY))
+
+    (process := get_context("fork").Process(target=stopped, daemon=True)).start()
+    process.join(120)
+    assert process.exitcode == status and Path("tags.parquet").read_text() == "the earlier table"
+    pd.testing.assert_frame_equal(tag(*SURVEY), expected)
+    assert computed == ["b1", "b2", "c1", "c2", "nowhere"]
+
+
+def test_files_and_folders(capsys):
+    for path in ("a/twin.png", "a/deep/Twin.png", "a/007.png", "a/.hidden.png", os.fsdecode(b"a/caf\xe9.png")):
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        picture("bent" if "007" in path else "double", 1).save(path)
+    Path("a/J1234.5+12.3.fits.gz").write_bytes(gzip.compress(Path("tiles/b.fits").read_bytes()))
+    Path("a/broken.fits").write_text("no image")
+    Path("a/notes.txt").write_text("no image")
+    Path("a/deep/loop").symlink_to("..")
+    for _ in range(2):
+        assert tag("a", "./a/007.png", "tiles/c.*", output="a/tags.fits") is None
+    said = capsys.readouterr().out
+    assert "Nothing to do" in said and "a/broken.fits: " in said and "JPEG or TIFF: 1." in said
+    picture("compact", 1).save("a/007.png")
+    tag("a", "./a/007.png", "tiles/c.*", output="a/tags.fits")
+    table = Table.read("a/tags.fits", character_as_bytes=False).to_pandas("subject_id")
+    assert list(table.index) == ["007", "J1234.5+12.3", "broken", "caf\\xe9", "a/twin.png", "a/deep/Twin.png", "c"]
+    assert table["ra"].dropna().to_dict() == pytest.approx({"J1234.5+12.3": 20, "c": 30}, abs=1e-3)
+    assert table.index[table["p_bent"].isna()].tolist() == ["broken"]
+    direct = Tagger.load("model", "cpu", "float32").predict({"radio": ["a/007.png"]})
+    np.testing.assert_allclose(table.loc["007", PROBABILITIES].tolist(), direct["probability"], atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "arguments, output, message",
+    [
+        ([], "t.csv", "Give cutouts"),
+        (["tiles", *SURVEY], "t.csv", "Give either"),
+        (["absent"], "t.csv", "absent: no such file"),
+        (["model"], "t.csv", "holds no FITS"),
+        (["tiles"], "t.txt", "ends in .fits"),
+        (["tiles"], "tiles/a.fits", "no table of tags"),
+        (["tiles", "--image", "ir"], "t.csv", "'radio'"),
+        (["tiles", "--device", "tpu"], "t.csv", "--device: "),
+        (SURVEY, "tiles/../sources.csv", "one of the inputs"),
+        (SURVEY[:-2], "t.csv", "--size: this model does not know"),
+        ([*SURVEY, "--size", "3"], "t.csv", "--size: 3 has no unit"),
+        ([*SURVEY, "--size", "{column: Maj"], "t.csv", "--size: write an angle"),
+        ([*SURVEY, "--id", "source"], "t.csv", "no column 'source'"),
+        ([*SURVEY, "--ra", "name", "--dec", "DEC"], "t.csv", "right column with --ra."),
+    ],
+)
+def test_a_mistake_is_reported_before_the_model_is_loaded(arguments, output, message, monkeypatch):
+    monkeypatch.setattr(OneTable, "_load", pytest.fail)
+    assert message in tag(*arguments, output=output)
+
+
+@pytest.mark.parametrize("unfamiliar, fits_data", [(3, True), (4, False)])
+def test_the_summary_says_when_the_model_does_not_fit(unfamiliar, fits_data):
+    rows = as_columns(untaggable(10, [0.5])).assign(model="image", judged=True, problem="")
+    (summary := Summary(["bent"])).add(rows.assign(familiar=rows.index >= unfamiliar))
+    said = " ".join(summary.lines())
+    assert f"{unfamiliar} ({unfamiliar}0.0%)" in said and ("the model does not fit this data" not in said) == fits_data
+
+
+def test_predict_in_shards_equals_the_command_and_watches_the_tiles(warm_start, tmp_path):
+    image = {"name": "radio", "kind": "radio", "mosaics": "tiles/*.fits", "size": "1 arcmin"}
+    dataset = {"catalogue": {"path": "sources.csv", "id": "name"}, "images": [image], "model": "model"}
+    project = Project(tmp_path, {"shards": 2, "precision": "float32", "datasets": {"sky": dataset}})
+    said = project.run("predict").output
+    found, expected = project.read("predictions/catalogue.parquet"), tag(*SURVEY)
+    assert found["subject_id"].tolist() == sorted(IDS)
+    found = expected[["subject_id"]].merge(found)[list(expected)]
+    found.loc[found["problem"] != "", PROBABILITIES] = np.nan
+    pd.testing.assert_frame_equal(found, expected, atol=1e-5)
+    assert project.read("predictions/tags.parquet")["familiar"].sum() == 6 * 3
+    assert "nowhere" not in set(project.read("predictions/missing_tags.csv")["subject_id"])
+    assert project.read("predictions/image_problems.csv")["subject_id"].tolist() == ["nowhere"]
+    lines = (project.results / "predictions/summary.txt").read_text().splitlines()
+    assert len(lines) > 3 and all(f"sky: {line}" in said for line in lines)
+
+    assert len(list(tmp_path.glob("cache/answers/*/*"))) == 4
+    tile("d", 40)
+    assert {"read_catalogue", "tag_shard"} <= set(project.run("predict", "--dry-run").jobs)
