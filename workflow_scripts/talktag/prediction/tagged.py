@@ -79,8 +79,8 @@ def as_columns(tagged: Tagged) -> pd.DataFrame:
 
 def from_columns(rows: pd.DataFrame) -> Tagged:
     probabilities, predicted = (np.array(rows[name].tolist()) for name in ("probabilities", "predicted"))
-    flags = (rows[name].to_numpy(bool) for name in ("out_of_fold", "familiar"))
-    return Tagged(probabilities, predicted, rows[["recipe", "model"]].to_numpy(object), *flags)
+    flags = (rows[name].to_numpy(bool, copy=True) for name in ("out_of_fold", "familiar"))
+    return Tagged(probabilities, predicted, rows[["recipe", "model"]].to_numpy(object, copy=True), *flags)
 
 
 def probability_columns(tags: Sequence[str]) -> list[str]:
