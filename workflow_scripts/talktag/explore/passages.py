@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from talktag.dataset.text import prepare_texts
-from talktag.files.ids import among, sort_by_id
+from talktag.files.ids import all_digits, among, sort_keys
 from talktag.forum.hashtags import ANY_HASHTAG
 from talktag.settings.inputs import PROSE
 
@@ -44,7 +44,8 @@ def subjects_to_index(comments: pd.DataFrame, catalogue: pd.DataFrame | None) ->
     """The catalogue's subjects, or the forum's if there is none."""
     if catalogue is None:
         forum = comments[["key", "subject_id"]].drop_duplicates("key")
-        return sort_by_id(forum).assign(ra=float("nan"), dec=float("nan"))
+        forum = forum.sort_values("subject_id", key=lambda ids: sort_keys(ids, all_digits(ids)), ignore_index=True)
+        return forum.assign(ra=float("nan"), dec=float("nan"))
     return catalogue[["key", "subject_id", "ra", "dec"]]
 
 
