@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from json import JSONDecodeError
 
 from talktag.dataset.lock import Lock
+from talktag.encoders.turns import cores_per_card
 from talktag.files.digests import code_digest, fingerprint
 from talktag.files.errors import InputError
 from talktag.files.home import HOME
@@ -37,7 +38,7 @@ CONFIG = PLAN.config
 config.update(cache=CONFIG.cache, device=CONFIG.device)
 TABLES_ENV, MODELS_ENV = (str(HOME / "envs" / name) for name in ("tables.yaml", "models.yaml"))
 OWN_DATASETS = "|".join(map(re.escape, PLAN.datasets))
-ENCODER_THREADS = 16
+ENCODER_THREADS = cores_per_card(workflow.resource_settings.cores, CONFIG.device, most=16)
 
 # Snakemake cannot see a changed setting once its records are deleted. This file goes with them, and as an input of
 # each rule that starts a chain, it then reruns everything.
