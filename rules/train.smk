@@ -22,9 +22,31 @@ rule fit_learner:
         "../workflow_scripts/train/fit_learner.py"
 
 
+rule frame_images:
+    """Each image is decoded here, once for all folds."""
+    input:
+        lambda w: FIT(w).files(),
+    output:
+        frames=layout.FRAMES,
+        learner=f"{WORK}/frames/{{recipe}}/{{learner}}.json",
+    log:
+        "logs/{dataset}/frame_images.{recipe}.{learner}.log",
+    priority: 1
+    conda:
+        MODELS_ENV
+    threads: ENCODER_THREADS
+    resources:
+        **needs(4, 120),
+    params:
+        settings(FIT),
+    script:
+        "../workflow_scripts/train/frame_images.py"
+
+
 rule fine_tune:
     input:
         lambda w: FIT(w).files(),
+        learner=rules.frame_images.output.learner,
     output:
         layout.FITTED_FOLD,
     log:

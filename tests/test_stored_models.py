@@ -54,7 +54,7 @@ def test_format_1_keeps_its_scaling_even_when_saved_again(name, expected, hot_ob
     monkeypatch.chdir(FOLDER)
     save_models(load_models(FOLDER / name), tmp_path)
     saved = (tmp_path / "model.json").read_text()
-    assert json.loads(saved)["format"] == 2 and not re.search('"(members?|views?|gate)"', saved)
+    assert json.loads(saved)["format"] == 3 and not re.search('"(members?|views?|gate)"', saved)
     for folder in (FOLDER / name, tmp_path):
         tagger = Tagger.load(folder, "cpu", "float32")
         found = tagger.predict(dict.fromkeys(tagger.images, [hot_oblong]), ["a blob"])
@@ -68,8 +68,8 @@ def test_format_1_keeps_its_scaling_even_when_saved_again(name, expected, hot_ob
 
 
 def test_a_later_format_is_refused(tmp_path):
-    (tmp_path / "model.json").write_text('{"format": 3}')
-    with pytest.raises(InputError, match=r"format 3.*Upgrade"):
+    (tmp_path / "model.json").write_text('{"format": 4}')
+    with pytest.raises(InputError, match=r"format 4.*Upgrade"):
         load_models(tmp_path)
 
 

@@ -3,6 +3,7 @@ from pathlib import Path
 from talktag.images.lists import entries, images_of
 from talktag.labels.pairs import positive_only_tags
 from talktag.models.folder import save_models
+from talktag.models.scored import load_scored
 from talktag.prediction.building import build_tagger
 from talktag.workflow.job import running
 from talktag.workflow.job_settings import BuildTagger
@@ -11,8 +12,9 @@ with running(BuildTagger) as job:
     settings, untagged = job.settings, job.table("background")
     sparing = positive_only_tags(job.table("pairs"), list(job.targets))
     images = images_of(entries(*job.input.images), untagged["subject_id"].tolist())
+    start = load_scored(settings.start) if settings.start else None
     trained, held_out = build_tagger(
-        settings.candidates, untagged, images, settings.kinds, sparing, job.hardware(), job.cache, settings.seed
+        settings.candidates, start, untagged, images, settings.kinds, sparing, job.hardware(), job.cache, settings.seed
     )
     save_models(trained, Path(job.output.model[0]).parent)
     job.write.table(held_out, job.output.held_out)

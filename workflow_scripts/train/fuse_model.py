@@ -3,6 +3,7 @@ from pathlib import Path
 from talktag.encoders.checkpoints import read_checkpoint
 from talktag.learners.base import merge_folds
 from talktag.models.description import ModelInfo
+from talktag.models.fields_of_view import common_fields
 from talktag.models.folder import ModelSet, save_models
 from talktag.models.model import assemble
 from talktag.models.scored import load_scored
@@ -26,7 +27,6 @@ with running(Fuse) as job:
     learners = [merge_folds(list(map(load_scored, folds))) for folds in settings.learners]
     model, probabilities = assemble(learners, data.examples, info)
     job.write.table(data.scores(probabilities, model.thresholds), job.output.scores)
-    trained = ModelSet(
-        data.examples.spellings, data.examples.labels.majorities().rates().tolist(), [model], job.write.simulated
-    )
+    rates, fields = data.examples.labels.majorities().rates().tolist(), common_fields(data.examples.inputs.images)
+    trained = ModelSet(data.examples.spellings, rates, [model], job.write.simulated, fields=fields)
     save_models(trained, Path(job.output.model[0]).parent)

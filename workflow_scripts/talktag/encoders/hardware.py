@@ -17,6 +17,7 @@ from talktag.files.errors import InputError
 from talktag.settings.fields import Precision, known_device
 
 AFFECTS_RESULTS = False
+INT8_INSTRUCTIONS = ("avx512_vnni", "avx_vnni")
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +27,7 @@ class Hardware:
     device: str  # cpu, mps, or one card, such as cuda:1
     dtype: torch.dtype
     threads: int
+    int8: bool = False  # whether a network that has an 8-bit form runs in it
 
     @property
     def kind(self) -> str:
@@ -78,9 +80,11 @@ def choose_hardware(device: str = "auto", precision: str = "auto", threads: int 
         raise InputError(f"device: {error}.") from error
     if precision not in get_args(Precision):
         raise InputError(f"precision: {precision!r} is not one of {', '.join(get_args(Precision))}.")
+    # Without these instructions, sums of bytes overflow.
+    int8 = (device, precision) == ("cpu", "auto") and any(map(torch.cpu.get_capabilities().get, INT8_INSTRUCTIONS))
     if precision == "auto":
         precision = _fastest_precision(device)
-    return Hardware(device, getattr(torch, precision), threads or torch.get_num_threads())
+    return Hardware(device, getattr(torch, precision), threads or torch.get_num_threads(), int8)
 
 
 def _choose_device(asked: str) -> str:
@@ -108,7 +112,3 @@ def _fastest_precision(device: str) -> str:
     features = torch.cpu.get_capabilities()
     native = device == "cpu" and (features.get("avx512_bf16") or features.get("amx_bf16"))
     return "bfloat16" if native else "float32"
-
-
-def wait_for_card() -> None:
-    """Superseded by `Hardware.turn`."""

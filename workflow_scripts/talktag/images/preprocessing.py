@@ -1,45 +1,85 @@
 """How an image is stretched and framed for an encoder."""
 
-from functools import cache
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache, lru_cache
 
 import numpy as np
 import torch
 from torch.nn import functional
 
+from talktag.images.noise import level_and_sigma
 from talktag.images.refs import ImageRef
 from talktag.settings.inputs import Preprocessing
 
 NOISE_SIGMAS = 3
+# On a CPU, a stack that stays in the cache is the fastest.
+PIXELS_AT_ONCE, PIXELS_AT_ONCE_ON_A_CARD = 2**18, 2**24
 
 
 def render(ref: ImageRef, how: Preprocessing, size: int) -> torch.Tensor:
     """Shape (3, size, size), from 0 to 1."""
-    pixels = ref.pixels(how.background, how.repair)
-    pixels = above_noise(pixels) if how.clip_noise else pixels
-    image = torch.from_numpy(pixels).nan_to_num_(0)[None]
-    if how.power != 1:
-        image.pow_(how.power)
-    framed = _resize(image, size)
-    if how.zoom < 1:
-        framed = _magnify_centre(image, framed, how.zoom)
-    return framed[0].expand(3, -1, -1)
+    return render_all([ref.pixels(how.background, how.repair)], how, size)[0].expand(3, -1, -1)
+
+
+def render_all(images: Sequence[np.ndarray], how: Preprocessing, size: int, device: str = "cpu") -> torch.Tensor:
+    """Shape (images, 1 or 3, size, size), from 0 to 1. Decoded images of one shape are worked on together."""
+    by_shape = defaultdict(list)
+    for row, pixels in enumerate(images):
+        by_shape[pixels.shape].append(row)
+    framed = torch.empty((len(images), max(shape[0] for shape in by_shape), size, size), device=device)
+    at_once = PIXELS_AT_ONCE if device == "cpu" else PIXELS_AT_ONCE_ON_A_CARD
+    for rows in by_shape.values():
+        step = max(1, at_once // images[rows[0]].size)
+        for some in (rows[start : start + step] for start in range(0, len(rows), step)):
+            stack = _stretched(np.stack([images[row] for row in some]), how, device)
+            # As channels of one image, so that each sample's place is worked out once.
+            planes = _framed(stack.flatten(0, 1), size, how.zoom)
+            framed[some] = planes.view(len(some), -1, size, size)
+    return framed
 
 
 def above_noise(pixels: np.ndarray) -> np.ndarray:
-    """Keep what stands out of the measured noise, scaled to its peak. A clipped image measures no noise."""
-    clipped = np.zeros_like(pixels)
-    for channel, plane in enumerate(pixels):
-        sample = plane[:: max(1, len(plane) // 64), :: max(1, plane.shape[1] // 64)]
-        sample = sample[np.isfinite(sample)]
-        if sample.size:
-            level = np.median(sample)
-            sigma = 1.4826 * np.median(np.abs(sample - level))
-            clipped[channel] = np.fmax(plane - level - NOISE_SIGMAS * sigma, 0)
-    return clipped / (clipped.max() or 1)
+    return _stretched(pixels[None].copy(), Preprocessing(clip_noise=True), "cpu")[0].numpy()
 
 
-def _resize(image: torch.Tensor, size: int) -> torch.Tensor:
-    return functional.interpolate(image, (size, size), mode="bilinear", antialias=True)
+def _stretched(images: np.ndarray, how: Preprocessing, device: str) -> torch.Tensor:
+    """In place. `clip_noise` keeps what stands out of the measured noise, scaled to its peak."""
+    stack = torch.from_numpy(images).to(device)
+    if how.clip_noise:
+        noise = np.array([list(map(level_and_sigma, planes)) for planes in images])
+        floors = torch.tensor(noise @ [1, NOISE_SIGMAS], dtype=torch.float32, device=device)
+        stack.sub_(floors[..., None, None]).nan_to_num_(0).clamp_(min=0)
+        stack.div_(stack.amax((1, 2, 3), keepdim=True).clamp_(min=1e-30))
+    else:
+        stack.nan_to_num_(0)
+    if device != "cpu" or how.power in (0.5, 1, 2):
+        return stack.pow_(how.power)
+    np.power(images, how.power, out=images, where=images > 0)  # several times as fast as torch's
+    return stack
+
+
+def resize(planes: torch.Tensor, size: int) -> torch.Tensor:
+    """Bilinear and without aliasing: `interpolate`, but by weighted sums of whole rows, which is far faster."""
+    for _ in range(2):
+        count, length, width = planes.shape
+        rows, weights = _row_weights(length, size, planes.device)
+        rows = (rows + length * torch.arange(count, device=planes.device).view(-1, 1, 1)).flatten(0, 1)
+        sums = functional.embedding_bag(
+            rows, planes.reshape(-1, width), mode="sum", per_sample_weights=weights.repeat(count, 1)
+        )
+        planes = sums.view(count, size, width).transpose(1, 2)
+    return planes.contiguous()
+
+
+@lru_cache(1024)
+def _row_weights(length: int, size: int, device: torch.device) -> tuple[torch.Tensor, torch.Tensor]:
+    """For each new row, the old rows under its triangle, and their shares."""
+    reach, centres = max(length / size, 1), (torch.arange(size).double()[:, None] + 0.5) * length / size
+    rows = (centres - reach + 0.5).floor().long() + torch.arange(math.ceil(2 * reach))
+    weights = (1 - (rows + 0.5 - centres).abs() / reach).clamp(min=0) * (rows >= 0) * (rows < length)
+    return rows.clamp(0, length - 1).to(device), (weights / weights.sum(1, keepdim=True)).float().to(device)
 
 
 def radii(size: int) -> torch.Tensor:
@@ -53,15 +93,23 @@ def _grid(size: int) -> torch.Tensor:
     return torch.stack(torch.meshgrid(axis, axis, indexing="xy"), dim=-1)[None]
 
 
-def _magnify_centre(image: torch.Tensor, coarse: torch.Tensor, zoom: float) -> torch.Tensor:
-    size = coarse.shape[-1]
+def _framed(planes: torch.Tensor, size: int, zoom: float) -> torch.Tensor:
+    coarse = resize(planes, size)
+    if zoom >= 1:
+        return coarse
+    if min(planes.shape[-2:]) > size / zoom:
+        planes = resize(planes, round(size / zoom))
+    grid, coarseness = _magnifying(size, zoom, planes.device)
+    # The squeezed outskirts come from the coarse copy, or small sources there would fall between samples.
+    sharp, smooth = (functional.grid_sample(each[None], grid, align_corners=False)[0] for each in (planes, coarse))
+    return torch.lerp(sharp, smooth, coarseness)
+
+
+@cache
+def _magnifying(size: int, zoom: float, device: torch.device) -> tuple[torch.Tensor, torch.Tensor]:
     outskirts = radii(size) ** 4
     grid = _grid(size) * (zoom + (1 - zoom) * outskirts)[..., None]
-    if min(image.shape[-2:]) > size / zoom:
-        image = _resize(image, round(size / zoom))
-    # The squeezed outskirts come from the coarse copy, or small sources there would fall between samples.
-    sharp, smooth = (functional.grid_sample(each, grid, align_corners=False) for each in (image, coarse))
-    return torch.lerp(sharp, smooth, (2 * outskirts).clamp(max=1))
+    return grid.to(device), (2 * outskirts).clamp(max=1).to(device)
 
 
 def turned(images: torch.Tensor, turn: int) -> torch.Tensor:

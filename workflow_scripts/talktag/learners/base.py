@@ -2,7 +2,7 @@
 
 import importlib
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from pkgutil import iter_modules
 from typing import TYPE_CHECKING, ClassVar, Literal, Self
@@ -12,7 +12,7 @@ import numpy as np
 from talktag.files.arrays import Arrays
 from talktag.files.errors import InputError
 from talktag.learners.examples import Examples, Inputs
-from talktag.settings.inputs import Checkpoint
+from talktag.settings.inputs import Checkpoint, Preprocessing
 from talktag.settings.records import Record
 
 if TYPE_CHECKING:
@@ -42,20 +42,35 @@ class Learner(Record):
 
 
 class PixelLearner(Learner):
-    """Trains a pretrained network. Each fold is a job of its own, which may have a GPU."""
+    """Trains a pretrained network. One job frames the images; each fold is then a job, which may have a GPU."""
 
     reads = "pixels"
 
     folds: int
     checkpoint: Checkpoint | None = None
+    preprocessing: dict[str, Preprocessing] = {}  # by image, from `framed`
+
+    @property
+    def size(self) -> int:
+        size = self.preprocessing[self.inputs[0]].size
+        assert size, "it is not framed yet"
+        return size
 
     @abstractmethod
-    def fit_fold(self, examples: Examples, fold: int, hardware: "Hardware") -> "Fitted": ...
+    def framed(self, examples: Examples) -> Self:
+        """With the preprocessing that suits these examples."""
+
+    @abstractmethod
+    def fit_fold(self, examples: Examples, fold: int, hardware: "Hardware") -> "Fitted":
+        """It is `framed`, and the examples have their frames."""
 
     def fit(self, examples: Examples) -> "Fitted":
         from talktag.encoders.hardware import choose_hardware
+        from talktag.learners.frames import framed_anew
 
-        return merge_folds([self.fit_fold(examples, fold, choose_hardware()) for fold in range(self.folds)])
+        learner, hardware = self.framed(examples), choose_hardware()
+        examples = replace(examples, inputs=framed_anew(learner, [examples.inputs], hardware.threads)[0])
+        return merge_folds([learner.fit_fold(examples, fold, hardware) for fold in range(self.folds)])
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,13 +1,25 @@
 """What learners are given. Test labels are never part of it."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import numpy as np
 
 from talktag.images.refs import NO_IMAGE, ImageRef, Images
 from talktag.labels.matrix import Labels
 from talktag.settings.inputs import TEXT
+
+
+@dataclass(frozen=True)
+class Frames:
+    """Images that are ready for one learner's network."""
+
+    pixels: np.ndarray  # a file, mapped to memory
+    places: np.ndarray  # each subject's row in it
+
+    def of(self, rows: Sequence[int]) -> np.ndarray:
+        return np.array(self.pixels[self.places[rows]])
 
 
 @dataclass(frozen=True)
@@ -18,6 +30,7 @@ class Inputs:
     texts: np.ndarray | None = None
     vectors: dict[str, np.ndarray] = field(default_factory=dict)
     images: Images = field(default_factory=dict)
+    frames: Frames | None = None
 
     def __len__(self) -> int:
         return len(self.subject_ids)
@@ -28,6 +41,7 @@ class Inputs:
             None if self.texts is None else self.texts[rows],
             {name: matrix[rows] for name, matrix in self.vectors.items()},
             {name: np.array(own, object)[rows].tolist() for name, own in self.images.items()},
+            self.frames and Frames(self.frames.pixels, self.frames.places[rows]),
         )
 
     def text_list(self) -> list[str]:
@@ -54,6 +68,13 @@ class Inputs:
 
     def widths(self, names: Sequence[str]) -> list[int]:
         return [self.vectors[name].shape[1] for name in names]
+
+
+def with_frames(parts: Sequence[Inputs], file: Path) -> list[Inputs]:
+    """The same `parts` that the file was written from."""
+    pixels, ends = np.load(file, mmap_mode="r"), np.cumsum([len(part) for part in parts])
+    places = [np.arange(end - len(part), end) for part, end in zip(parts, ends, strict=True)]
+    return [replace(part, frames=Frames(pixels, own)) for part, own in zip(parts, places, strict=True)]
 
 
 @dataclass(frozen=True)

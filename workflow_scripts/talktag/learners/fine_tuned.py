@@ -1,13 +1,12 @@
 """Image networks that are fine-tuned on the pixels: one per fold."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from talktag.learners.base import Fitted, PixelLearner
 from talktag.learners.examples import Examples, Inputs
 from talktag.settings.fields import Kind
-from talktag.settings.inputs import Preprocessing
 
 if TYPE_CHECKING:
     from talktag.encoders.hardware import Hardware
@@ -18,13 +17,19 @@ class FineTuned(PixelLearner):
     epochs: int
     learning_rate: float
     seed: int
-    preprocessing: dict[str, Preprocessing] = {}
     tags: int = 0
+    exact_input: bool = False  # whether the first layer keeps to float32, as it does from format 3 on
 
     @property
     def turns(self) -> bool:
         """Whether its images mean the same when turned or mirrored."""
         return "picture" not in self.kinds.values()
+
+    def framed(self, examples: Examples) -> Self:
+        from talktag.learners.fine_tuning import choose_framing
+
+        preprocessing = choose_framing(self, examples)
+        return self.with_settings(preprocessing=preprocessing, tags=examples.labels.tags, exact_input=True)
 
     def fit_fold(self, examples: Examples, fold: int, hardware: "Hardware") -> Fitted:
         from talktag.learners.fine_tuning import fine_tune

@@ -1,101 +1,117 @@
-"""Fine-tuning one fold's image network."""
+"""Fine-tuning an image network."""
 
 import logging
 import math
-import tempfile
+from collections.abc import Callable
 
 import numpy as np
 import torch
 from torch.nn import functional
 
 from talktag.encoders.batches import in_threads
-from talktag.encoders.hardware import Hardware, wait_for_card
+from talktag.encoders.hardware import Hardware
+from talktag.files.arrays import Arrays
 from talktag.files.errors import InputError
 from talktag.files.progress import progress
 from talktag.images.framing import fit_preprocessing
 from talktag.labels.matrix import Labels
 from talktag.learners.base import Fitted
-from talktag.learners.examples import Examples
+from talktag.learners.examples import Examples, Frames
 from talktag.learners.fine_tuned import FineTuned
-from talktag.learners.image_network import ImageNetwork, stack_images
+from talktag.learners.image_network import ImageNetwork
+from talktag.settings.inputs import Preprocessing
 
 BATCH = 32
+FEEDERS = 4  # threads that fetch batches ahead, so that a card does not wait for the disk
+MOST_UNROUNDED = 2**14  # weights in a layer, which spares the first one
 IMAGE_DROPOUT = 0.08
 # Transformers are thrown off by the rate that suits a convolutional network.
 RATE_WITHOUT_BATCH_NORM = 0.05
 
+# From a batch's logits and its rows.
+Loss = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
+
 log = logging.getLogger(__name__)
+
+
+def choose_framing(learner: FineTuned, examples: Examples) -> dict[str, Preprocessing]:
+    kinds, shares = {name: learner.kinds[name] for name in learner.inputs}, bool((examples.labels.values % 1).any())
+    chosen = fit_preprocessing(examples.inputs.images, kinds, shares)
+    # A few networks take only their own size.
+    size = ImageNetwork(learner.with_settings(preprocessing=chosen, tags=1)).backbone.size
+    log.info("Preprocessing: %s", chosen)
+    return {name: how.model_copy(update={"size": size}) for name, how in chosen.items()}
 
 
 def fine_tune(learner: FineTuned, examples: Examples, fold: int, hardware: Hardware) -> Fitted:
     """Learn from every fold but this one, for a set number of epochs, so that it stays wholly unseen."""
     torch.manual_seed(learner.seed + fold)
-    kinds, shares = {name: learner.kinds[name] for name in learner.inputs}, bool((examples.labels.values % 1).any())
-    preprocessing = fit_preprocessing(examples.inputs.images, kinds, shares)
-    log.info("Preprocessing: %s", preprocessing)
-    learner = learner.with_settings(preprocessing=preprocessing, tags=examples.labels.tags)
     unseen = examples.folds(learner.folds, learner.seed) == fold
     seen, network = examples.take(~unseen), ImageNetwork(learner)
-    size, count = network.backbone.size, len(seen.labels)
-    # On disk, so that memory does not grow with the data set.
-    with tempfile.TemporaryFile() as file:
-        for stack in in_threads(
-            lambda row: stack_images(learner, seen.inputs, row, size), range(count), hardware.threads
-        ):
-            file.write(stack.numpy().tobytes())
-        file.flush()
-        images = np.memmap(file, np.uint8, "r", shape=(count, 3 * len(learner.inputs), size, size))
-        _train(network, images, seen.labels, examples.labels.exclusive, learner, hardware)
-
-    # Half precision halves the saved model; scores are always computed from these rounded weights.
-    arrays = {f"{fold}/{k}": (v.half() if v.ndim > 1 else v).cpu().numpy() for k, v in network.state_dict().items()}
-    if not all(np.isfinite(array).all() for array in arrays.values()):
-        raise InputError("training.tuned.learning_rate: fine-tuning diverged. Lower it.")
-    fitted = Fitted(learner, arrays, held_out := np.full(examples.labels.values.shape, np.nan, np.float32))
+    assert seen.inputs.frames
+    with hardware.turn():
+        loss = _label_loss(seen.labels, examples.labels.exclusive, hardware.device)
+        arrays = train(network, seen.inputs.frames, loss, learner, hardware)
+    held_out = np.full(examples.labels.values.shape, np.nan, np.float32)
+    fitted = Fitted(learner, {f"{fold}/{name}": array for name, array in arrays.items()}, held_out)
     held_out[unseen] = fitted.logits(examples.inputs.take(unseen), hardware)
     return fitted
 
 
-def _train(
-    network: ImageNetwork, images: np.ndarray, labels: Labels, exclusive: bool, learner: FineTuned, hardware: Hardware
-) -> None:
-    if hardware.device == "cuda":
-        wait_for_card()
-    network.to(hardware.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+def _label_loss(labels: Labels, exclusive: bool, device: str) -> Loss:
     # The prior is added outside the network, so that a logit of zero says nothing either way, as in other learners.
     values, weights, prior = (
-        torch.from_numpy(each).float().to(hardware.device)
-        for each in (labels.values, labels.weights, labels.prior_logits())
+        torch.from_numpy(each).float().to(device) for each in (labels.values, labels.weights, labels.prior_logits())
     )
+
+    def loss(logits: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
+        if exclusive:
+            losses = functional.cross_entropy(logits + prior, values[rows], label_smoothing=0.05, reduction="none")
+            return (losses * weights[rows].mean(dim=1)).mean()
+        return functional.binary_cross_entropy_with_logits(logits + prior, values[rows], weights[rows])
+
+    return loss
+
+
+def train(network: ImageNetwork, frames: Frames, loss_of: Loss, learner: FineTuned, hardware: Hardware) -> Arrays:
+    """The weights that it ends with. On a CPU it uses one core, so that they do not depend on how many there are."""
+    network.to(hardware.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     normalised = any(isinstance(layer, torch.nn.BatchNorm2d) for layer in network.modules())
     rate = learner.learning_rate
     rates = [rate if normalised else rate * RATE_WITHOUT_BATCH_NORM, rate, rate]
     parts = [{"params": list(part.parameters())} for part in (network.backbone, network.mix, network.head)]
     optimiser = torch.optim.AdamW(parts, weight_decay=0.05, fused=True)
-    batches = math.ceil(len(labels) / BATCH)
+    batches = math.ceil(len(frames.places) / BATCH)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rates, max(learner.epochs * batches, 10), pct_start=0.15)
-    scaler = torch.GradScaler(hardware.device, enabled=hardware.dtype == torch.float16)
+    scaler = torch.GradScaler(hardware.kind, enabled=hardware.dtype == torch.float16)
+
+    def fetch(rows: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        images = torch.from_numpy(frames.of(rows.tolist()))
+        return rows, images.pin_memory() if hardware.kind == "cuda" else images
 
     with progress("fine-tuning", learner.epochs * batches) as advance:
         for epoch in range(learner.epochs):
-            total = 0.0
-            for rows in torch.randperm(len(labels)).tensor_split(batches):
-                batch = augment(torch.from_numpy(images[rows.numpy()]).to(hardware.device) / 255, learner.turns)
+            total = torch.zeros((), device=hardware.device)
+            for rows, images in in_threads(fetch, torch.randperm(len(frames.places)).tensor_split(batches), FEEDERS):
+                batch = augment(images.to(hardware.device, non_blocking=True) / 255, learner.turns)
                 with hardware.autocast():
-                    logits = network(batch) + prior
-                if exclusive:
-                    losses = functional.cross_entropy(logits, values[rows], label_smoothing=0.05, reduction="none")
-                    loss = (losses * weights[rows].mean(dim=1)).mean()
-                else:
-                    loss = functional.binary_cross_entropy_with_logits(logits, values[rows], weights[rows])
+                    logits = network(batch)
+                loss = loss_of(logits, rows)
                 optimiser.zero_grad()
                 scaler.scale(loss).backward()
                 scaler.step(optimiser)
                 scaler.update()
                 schedule.step()
-                total += loss.item() / batches
+                total += loss.detach()
                 advance(1)
-            log.info("epoch %d: loss %.4f", epoch + 1, total)
+            log.info("epoch %d: loss %.4f", epoch + 1, total.item() / batches)
+
+    # Half precision halves the saved model; scores are always computed from these rounded weights.
+    weights = network.state_dict().items()
+    arrays = {name: (each.half() if each.numel() > MOST_UNROUNDED else each).cpu().numpy() for name, each in weights}
+    if not all(np.isfinite(array).all() for array in arrays.values()):
+        raise InputError("training.tuned.learning_rate: fine-tuning diverged. Lower it.")
+    return arrays
 
 
 def augment(images: torch.Tensor, turns: bool) -> torch.Tensor:

@@ -1,6 +1,6 @@
 """The network that is fine-tuned, and scoring with one per fold, each looking from another side."""
 
-from contextlib import suppress
+from collections.abc import Callable
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -12,12 +12,25 @@ from talktag.encoders.backbones import load_backbone
 from talktag.encoders.batches import run_batches
 from talktag.encoders.checkpoints import verified
 from talktag.encoders.hardware import Hardware, choose_hardware
-from talktag.images.pixels import BadImage
-from talktag.images.preprocessing import render, turned
-from talktag.images.refs import ImageRef
+from talktag.images.preprocessing import turned
 from talktag.learners.base import Fitted
 from talktag.learners.examples import Inputs
 from talktag.learners.fine_tuned import FineTuned
+from talktag.learners.frames import stack_images
+
+SUBJECTS_PER_BATCH = {"cpu": 32, "mps": 128, "cuda": 256}
+
+
+class _ExactConvolution(nn.Conv2d):
+    """In float32, whatever the precision.
+
+    Batch norm magnifies a filter's answer to an even sky up to a hundredfold, and its rounding with it. A network
+    that had learned that rounding would be wrong on any other hardware.
+    """
+
+    def forward(self, input: torch.Tensor) -> torch.Tensor:
+        with torch.autocast(input.device.type, enabled=False):
+            return super().forward(input.float())
 
 
 class ImageNetwork(nn.Module):
@@ -40,31 +53,33 @@ class ImageNetwork(nn.Module):
             width = self.backbone.eval()(torch.zeros(1, 3, self.backbone.size, self.backbone.size)).shape[1]
         self.head = nn.Linear(width, learner.tags)
         nn.init.zeros_(self.head.bias)
+        first = next((layer for layer in self.backbone.modules() if isinstance(layer, nn.Conv2d)), None)
+        for layer in (self.mix, first) if learner.exact_input else ():
+            if type(layer) is nn.Conv2d:
+                layer.__class__ = _ExactConvolution
+
+    @classmethod
+    def restored(cls, fitted: Fitted, fold: int = 0) -> "ImageNetwork":
+        assert isinstance(fitted.learner, FineTuned)
+        network = cls(fitted.learner)
+        network.load_state_dict({key: torch.tensor(fitted.arrays[f"{fold}/{key}"]) for key in network.state_dict()})
+        return network
+
+    def features(self, images: torch.Tensor) -> torch.Tensor:
+        return self.backbone(self.mix(images).contiguous(memory_format=torch.channels_last))
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
-        features = self.backbone(self.mix(images).contiguous(memory_format=torch.channels_last))
-        return self.head(features).float()
-
-
-def stack_images(learner: FineTuned, inputs: Inputs, row: int, size: int) -> torch.Tensor:
-    """Bytes of shape (3 per image, size, size). A missing image is black."""
-    stack = torch.zeros((len(learner.inputs), 3, size, size), dtype=torch.uint8)
-    for index, name in enumerate(learner.inputs):
-        with suppress(BadImage):  # the manifest lists it
-            if name in inputs.images and isinstance(ref := inputs.images[name][row], ImageRef):
-                stack[index] = (render(ref, learner.preprocessing[name], size) * 255).round().clamp(0, 255)
-    return stack.flatten(0, 1)
+        return self.head(self.features(images)).float()
 
 
 _loaded: WeakKeyDictionary[Fitted, dict[Hardware, dict[int, ImageNetwork]]] = WeakKeyDictionary()
 
 
-def _networks(learner: FineTuned, fitted: Fitted, hardware: Hardware) -> dict[int, ImageNetwork]:
+def _networks(fitted: Fitted, hardware: Hardware) -> dict[int, ImageNetwork]:
     if hardware not in _loaded.setdefault(fitted, {}):
-        networks = {}
-        for fold in sorted({int(name.partition("/")[0]) for name in fitted.arrays}):
-            network = networks[fold] = ImageNetwork(learner)
-            network.load_state_dict({key: torch.tensor(fitted.arrays[f"{fold}/{key}"]) for key in network.state_dict()})
+        folds = sorted({int(name.partition("/")[0]) for name in fitted.arrays})
+        networks = {fold: ImageNetwork.restored(fitted, fold) for fold in folds}
+        for network in networks.values():
             freeze(network, hardware)
         _loaded[fitted][hardware] = networks
     return _loaded[fitted][hardware]
@@ -72,20 +87,31 @@ def _networks(learner: FineTuned, fitted: Fitted, hardware: Hardware) -> dict[in
 
 def ensemble_logits(learner: FineTuned, fitted: Fitted, inputs: Inputs, hardware: Hardware | None) -> np.ndarray:
     hardware = hardware or choose_hardware()
-    networks = _networks(learner, fitted, hardware)
-    size = next(iter(networks.values())).backbone.size
-
-    def prepare(rows: list[int]) -> tuple[list[int], torch.Tensor]:
-        return rows, torch.stack([stack_images(learner, inputs, row, size) for row in rows])
+    networks = _networks(fitted, hardware)
 
     def forward(images: torch.Tensor) -> torch.Tensor:
         logits = [net(turned(images, fold if learner.turns else 0) / 255) for fold, net in networks.items()]
         return torch.stack(logits).mean(dim=0)
 
-    rows = np.flatnonzero(inputs.has_any(learner.inputs)).tolist()
-    step = 16 if hardware.device == "cpu" else 128
-    logits = np.full((len(inputs), learner.tags), np.nan, np.float32)
+    return outputs_of(forward, learner.tags, learner, inputs, next(iter(networks.values())).backbone.size, hardware)
+
+
+def outputs_of(
+    forward: Callable[[torch.Tensor], torch.Tensor],
+    width: int,
+    learner: FineTuned,
+    inputs: Inputs,
+    size: int,
+    hardware: Hardware,
+) -> np.ndarray:
+    """`forward` of each subject's frame; NaN for one that has no image."""
+
+    def prepare(rows: list[int]) -> tuple[list[int], torch.Tensor]:
+        return rows, stack_images(learner, inputs, rows, size, hardware.device)
+
+    rows, step = np.flatnonzero(inputs.has_any(learner.inputs)).tolist(), SUBJECTS_PER_BATCH[hardware.kind]
+    outputs = np.full((len(inputs), width), np.nan, np.float32)
     batches = (rows[start : start + step] for start in range(0, len(rows), step))
     for batch, values in run_batches(batches, prepare, forward, hardware):
-        logits[batch] = values
-    return logits
+        outputs[batch] = values
+    return outputs

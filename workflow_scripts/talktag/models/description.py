@@ -10,7 +10,7 @@ from talktag.learners.base import Learner, PixelLearner, learner_type
 from talktag.settings.inputs import Checkpoint, InputSpec, TextPreparation
 from talktag.settings.records import Record
 
-FORMAT = 2
+FORMAT = 3
 DESCRIPTION, WEIGHTS = "model.json", "weights.safetensors"
 
 
@@ -51,11 +51,17 @@ class PrefilterEntry(Record):
     tags: list[bool]
 
 
+class FamiliarityEntry(Record):
+    spreads: dict[str, str]  # the prefix of each one's arrays
+    least_peaks: dict[str, float]
+
+
 class ModelEntry(ModelInfo):
     learners: list[LearnerEntry]
     fusion: FusionEntry
     thresholds: dict[str, float]
     prefilter: PrefilterEntry | None
+    familiarity: FamiliarityEntry | None = None
 
 
 class Description(Record):
@@ -100,6 +106,8 @@ def read_description(folder: Path) -> Description:
         given = json.loads((folder / DESCRIPTION).read_bytes())
         if given["format"] == 1:
             given = _from_format_1(given)
+        if given["format"] == 2:  # it lacks only what has a default
+            given["format"] = 3
         if given["format"] != FORMAT:
             raise InputError(
                 f"{folder}: is a model of format {given['format']}, and this talktag writes {FORMAT}. Upgrade talktag."

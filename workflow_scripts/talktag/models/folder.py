@@ -14,6 +14,7 @@ from talktag.files.versions import package_versions
 from talktag.learners.base import Fitted
 from talktag.models import description
 from talktag.models.description import DESCRIPTION, WEIGHTS, LearnerEntry, ModelEntry, ModelInfo, PrefilterEntry
+from talktag.models.familiarity import Familiarity, Spread
 from talktag.models.fusion import Fusion
 from talktag.models.model import Model, Prefilter
 from talktag.settings.fields import Kind
@@ -33,17 +34,28 @@ class ModelSet:
         """The kind of each image that the models take."""
         return {name: spec.kind for model in self.models for name, spec in model.inputs.items() if spec.kind}
 
+    @property
+    def judges_familiarity(self) -> bool:
+        return any(model.familiarity for model in self.models)
+
 
 def save_models(trained: ModelSet, folder: Path) -> None:
     arrays: Arrays = {}
     written: dict[str, str] = {}
 
-    def entry(fitted: Fitted) -> LearnerEntry:
+    def prefix_of(own: Arrays) -> str:
         # Models often share a learner, and a fine-tuned one is large.
-        content = hashlib.sha256(b"".join(np.asarray(a, order="C").tobytes() for a in fitted.arrays.values()))
+        content = hashlib.sha256(b"".join(np.asarray(a, order="C").tobytes() for a in own.values()))
         prefix = written.setdefault(content.hexdigest(), f"learner{len(written)}:")
-        arrays.update({prefix + name: array for name, array in fitted.arrays.items()})
-        return LearnerEntry.of(fitted.learner, prefix)
+        arrays.update({prefix + name: array for name, array in own.items()})
+        return prefix
+
+    def entry(fitted: Fitted) -> LearnerEntry:
+        return LearnerEntry.of(fitted.learner, prefix_of(fitted.arrays))
+
+    def familiarity(known: Familiarity) -> description.FamiliarityEntry:
+        spreads = {name: prefix_of(vars(spread)) for name, spread in known.spreads.items()}
+        return description.FamiliarityEntry(spreads=spreads, least_peaks=known.least_peaks)
 
     models = [
         ModelEntry(
@@ -58,6 +70,7 @@ def save_models(trained: ModelSet, folder: Path) -> None:
             )
             if model.prefilter
             else None,
+            familiarity=familiarity(model.familiarity) if model.familiarity else None,
         )
         for model in trained.models
     ]
@@ -74,9 +87,14 @@ def load_models(folder: Path) -> ModelSet:
         raise InputError(f"{folder / WEIGHTS}: is missing, damaged or another model's. Copy the whole folder again.")
     arrays, _ = load_arrays(folder / WEIGHTS)
 
+    def under(prefix: str) -> Arrays:
+        return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
+
     def fitted(entry: LearnerEntry) -> Fitted:
-        own = {name.removeprefix(entry.arrays): a for name, a in arrays.items() if name.startswith(entry.arrays)}
-        return Fitted(entry.restored(), own)
+        return Fitted(entry.restored(), under(entry.arrays))
+
+    def familiarity(entry: description.FamiliarityEntry) -> Familiarity:
+        return Familiarity({name: Spread(**under(prefix)) for name, prefix in entry.spreads.items()}, entry.least_peaks)
 
     def model(entry: ModelEntry) -> Model:
         fusion, shape = entry.fusion, (len(entry.fusion.cases), len(entry.learners), len(described.targets))
@@ -93,6 +111,7 @@ def load_models(folder: Path) -> ModelSet:
             Prefilter(fitted(entry.prefilter.learner), entry.prefilter.typical, entry.prefilter.tags)
             if entry.prefilter
             else None,
+            familiarity(entry.familiarity) if entry.familiarity else None,
         )
 
     models = list(map(model, described.models))

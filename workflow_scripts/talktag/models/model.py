@@ -9,11 +9,13 @@ from scipy.special import expit
 from sklearn.metrics import average_precision_score
 
 from talktag.learners.base import Fitted
+from talktag.learners.distilled import Distilled
 from talktag.learners.examples import Examples, Inputs
 from talktag.models.class_mix import class_ratios
 from talktag.models.description import ModelInfo
+from talktag.models.familiarity import Familiarity, Features
 from talktag.models.fusion import Fusion, f1_thresholds
-from talktag.settings.inputs import TEXT, InputSpec
+from talktag.settings.inputs import TEXT, InputSpec, Preprocessing
 
 if TYPE_CHECKING:
     from talktag.encoders.hardware import Hardware
@@ -38,6 +40,7 @@ class Model:
     fusion: Fusion
     thresholds: np.ndarray
     prefilter: Prefilter | None = None
+    familiarity: Familiarity | None = None
 
     @property
     def inputs(self) -> Mapping[str, InputSpec]:
@@ -47,17 +50,49 @@ class Model:
     def key(self) -> tuple[str, str]:
         return self.info.recipe, self.info.name
 
+    @property
+    def decoding(self) -> dict[str, Preprocessing]:
+        return {name: spec.preprocessing for name, spec in self.inputs.items() if spec.preprocessing}
+
+    @property
+    def distilled(self) -> Distilled | None:
+        return next((each.learner for each in self.learners if isinstance(each.learner, Distilled)), None)
+
     def probabilities(self, inputs: Inputs, hardware: "Hardware | None" = None) -> np.ndarray:
-        logits = [fitted.logits(inputs, hardware) for fitted in self.learners]
+        return self.probabilities_and_features(inputs, hardware)[0]
+
+    def answers(self, inputs: Inputs, hardware: "Hardware | None" = None) -> tuple[np.ndarray, np.ndarray]:
+        """The probabilities, and which subjects are familiar."""
+        found, features = self.probabilities_and_features(inputs, hardware)
+        return found, self.familiar(inputs, features)
+
+    def familiar(self, inputs: Inputs, features: Features) -> np.ndarray:
+        return (
+            self.familiarity.judge(inputs, features, self.decoding) if self.familiarity else np.ones(len(inputs), bool)
+        )
+
+    def probabilities_and_features(self, inputs: Inputs, hardware: "Hardware | None") -> tuple[np.ndarray, Features]:
+        """The features are what the images look like to it: to its own network, or else to the frozen encoder."""
+        if self.distilled:
+            own, seen = self.distilled.logits_and_features(self.learners[0], inputs, hardware)
+            seen[~np.all([inputs.has(name) for name in self.distilled.inputs], axis=0)] = np.nan
+            logits, features = [own], {"+".join(self.distilled.inputs): seen}
+        else:
+            logits, features = [fitted.logits(inputs, hardware) for fitted in self.learners], self.image_vectors(inputs)
         found = self.fusion.probabilities(np.reshape(logits, (len(logits), len(inputs), len(self.thresholds))))
-        return found * self.prefilter.pass_rates(self.prefilter.fitted.logits(inputs)) if self.prefilter else found
+        if self.prefilter:
+            found = found * self.prefilter.pass_rates(self.prefilter.fitted.logits(inputs))
+        return found, features
+
+    def image_vectors(self, inputs: Inputs) -> dict[str, np.ndarray]:
+        return {name: vectors for name, vectors in inputs.vectors.items() if name in self.decoding}
 
     def vector_inputs(self) -> list[str]:
         """The inputs whose encoders have to run."""
         learners = [each.learner for each in [*self.learners, *([self.prefilter.fitted] if self.prefilter else [])]]
-        return [
-            name for name in self.inputs if any(name in each.inputs and each.reads == "vectors" for each in learners)
-        ]
+        read = {name for each in learners if each.reads == "vectors" for name in each.inputs}
+        read |= set(self.familiarity.spreads if self.familiarity and not self.distilled else ())
+        return [name for name in self.inputs if name in read]
 
     def accepts(self, inputs: Inputs) -> np.ndarray:
         """Which subjects have each kind of input that the model was made for."""

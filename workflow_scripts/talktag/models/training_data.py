@@ -9,7 +9,7 @@ from talktag.encoders.vector_files import read_vectors
 from talktag.files.outputs import read_json
 from talktag.images.lists import entries, images_of
 from talktag.labels.pairs import labels_in
-from talktag.learners.examples import Examples, Inputs
+from talktag.learners.examples import Examples, Inputs, with_frames
 from talktag.settings.files import TrainingFiles
 
 
@@ -36,14 +36,16 @@ def load_training_data(files: TrainingFiles) -> TrainingData:
     subjects = pd.concat([known[test.columns], test], ignore_index=True)
     if files.text_only and len(further := pd.read_parquet(files.text_only)):
         known = pd.concat([known, further.assign(split="train", group=-1 - np.arange(len(further)))])
+    parts = [_inputs(each["subject_id"].tolist(), files) for each in (known, test)]
+    inputs, test_inputs = with_frames(parts, files.frames) if files.frames else parts
     examples = Examples(
-        _inputs(known["subject_id"].tolist(), files),
+        inputs,
         labels_in(known),
         (known["split"] == "validation").to_numpy(),
         known["group"].to_numpy(),
         read_json(files.targets),
     )
-    return TrainingData(subjects, examples, _inputs(test["subject_id"].tolist(), files))
+    return TrainingData(subjects, examples, test_inputs)
 
 
 def _inputs(ids: list[str], files: TrainingFiles) -> Inputs:

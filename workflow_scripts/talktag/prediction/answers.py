@@ -74,7 +74,7 @@ class Answers:
         reasons = ["; ".join(f"{name}: " * several + each.reason for name, each in own.items()) for own in unusable]
         answer = answer.assign(
             familiar=answer["familiar"] & (answer["model"] != NO_MODEL[1]),
-            judged=getattr(tagger.trained, "judges_familiarity", False),
+            judged=tagger.trained.judges_familiarity,
             problem=[each.encode(errors="replace").decode() for each in reasons],
             problems=[as_json(own) if own else "" for own in unusable],
         )

@@ -8,12 +8,15 @@ import numpy as np
 import pandas as pd
 
 from talktag.encoders.hardware import Hardware
+from talktag.images.manifest import check_images
 from talktag.images.refs import Images
+from talktag.learners.base import Fitted
 from talktag.learners.examples import Inputs
 from talktag.models.folder import ModelSet, load_models
 from talktag.models.model import Model
 from talktag.models.training_data import TrainingData, load_training_data
 from talktag.prediction import background
+from talktag.prediction.finishing import finish
 from talktag.prediction.tagged import Tagged, as_columns, untaggable
 from talktag.prediction.tagger import Tagger
 from talktag.settings.fields import Kind
@@ -22,6 +25,7 @@ from talktag.settings.files import TrainedFiles
 
 def build_tagger(
     candidates: Sequence[TrainedFiles],
+    start: Fitted | None,
     untagged: pd.DataFrame,
     images: Images,
     kinds: Mapping[str, Kind],
@@ -32,24 +36,28 @@ def build_tagger(
 ) -> tuple[ModelSet, pd.DataFrame]:
     """Also returns scores for the data set and the `untagged` sample, by fits that left each subject out.
 
-    `sparing` marks the tags whose examples hold no ordinary subject.
+    `sparing` marks the tags whose examples hold no ordinary subject. A single network is distilled from `start`.
     """
     loaded = [load_models(candidate.description.parent) for candidate in candidates]
     source = {each.models[0].key: candidate for each, candidate in zip(loaded, candidates, strict=True)}
-    chosen = replace(loaded[0], models=background.shortlist([each.models[0] for each in loaded]))
+    fields = {name: field for each in loaded for name, field in each.fields.items()}
+    chosen = replace(loaded[0], models=background.shortlist([each.models[0] for each in loaded]), fields=fields)
     tagger = Tagger(chosen, hardware, cache)
     subjects = tagger.subjects(untagged, images, kinds)
+    subjects = replace(subjects, images={k: check_images(own, hardware.threads) for k, own in subjects.images.items()})
     models, held_out = [], []
     for model in chosen.models:
         data = load_training_data(source[model.key].data)
         scores = pd.read_parquet(source[model.key].scores)["probability"].to_numpy().reshape(len(data.subjects), -1)
         prepared = tagger.prepared(model, subjects)
         usable = model.accepts(prepared)
-        model, table = _for_catalogue(
-            model, data, scores.copy(), untagged[usable], prepared.take(usable), sparing, tagger, seed
-        )
+        sample, prepared = untagged[usable], tagger.encoded(model, prepared.take(usable), list(model.inputs))
+        model, tagged = _for_catalogue(model, data, scores.copy(), sample, prepared, sparing, hardware, seed)
+        parts = [data.examples.inputs, data.test, prepared]
+        accepted = np.concatenate([model.accepts(part) for part in parts])
+        model = finish(model, start, parts, sample["discussed"].to_numpy(bool), tagged, hardware)
         models.append(model)
-        held_out.append(table)
+        held_out.append(_table(data, sample, tagged)[accepted])
     forum_share = len(data.subjects) / (len(data.subjects) + untagged.loc[untagged["discussed"], "weight"].sum())
     rates = np.where(sparing, np.multiply(chosen.rates, forum_share), chosen.rates).tolist()
     held_out.append(_table(data, untagged, untaggable(len(data.subjects) + len(untagged), rates)))
@@ -64,9 +72,9 @@ def _for_catalogue(
     untagged: pd.DataFrame,
     prepared: Inputs,
     sparing: list[bool],
-    tagger: Tagger,
+    hardware: Hardware,
     seed: int,
-) -> tuple[Model, pd.DataFrame]:
+) -> tuple[Model, Tagged]:
     examples, known = data.examples, len(data.examples.labels)
     needed = len(untagged) or not examples.labels.true[:, sparing].any(axis=1).all()
     if not model.info.calibrated:
@@ -75,10 +83,8 @@ def _for_catalogue(
             model = background.calibrate(model, logits, examples.labels.majorities())
         scores = np.vstack([model.fusion.probabilities(logits), model.probabilities(data.test)])
 
-    accepted = np.concatenate([model.accepts(examples.inputs), model.accepts(data.test), np.ones(len(untagged), bool)])
     if len(untagged):
-        prepared = tagger.encoded(model, prepared, list(model.inputs))
-        scores = np.vstack([scores, model.probabilities(prepared, tagger.hardware)])
+        scores = np.vstack([scores, model.probabilities(prepared, hardware)])
     if needed:
         prefilter, pass_rates = background.fit_prefilter(model, examples, prepared, sparing, seed)
         not_test = np.r_[:known, len(data.subjects) : len(scores)]
@@ -87,7 +93,7 @@ def _for_catalogue(
             scores[known : len(data.subjects)] *= prefilter.pass_rates(prefilter.fitted.logits(data.test))
         # The examples are only part of the tagged subjects, so the untagged ones count in proportion.
         forum_weights = (untagged["weight"] * untagged["discussed"]).to_numpy() * known / len(data.subjects)
-        weights = np.concatenate([accepted[:known], forum_weights])
+        weights = np.concatenate([model.accepts(examples.inputs), forum_weights])
         labels = np.vstack([examples.labels.true, np.zeros((len(untagged), scores.shape[1]), bool)])
         thresholds = background.sparing_thresholds(model.thresholds, scores[not_test], labels, weights)
         model = replace(model, prefilter=prefilter, thresholds=np.where(sparing, thresholds, model.thresholds))
@@ -95,8 +101,7 @@ def _for_catalogue(
     # The untagged subjects teach only the prefilter.
     trained_on = np.repeat([True, False, bool(model.prefilter)], [known, len(data.test), len(untagged)])
     names = np.tile(np.array(model.key, object), (len(scores), 1))
-    tagged = Tagged(scores, scores >= model.thresholds, names, trained_on, np.ones(len(scores), bool))
-    return model, _table(data, untagged, tagged)[accepted]
+    return model, Tagged(scores, scores >= model.thresholds, names, trained_on, np.ones(len(scores), bool))
 
 
 def _table(data: TrainingData, untagged: pd.DataFrame, tagged: Tagged) -> pd.DataFrame:

@@ -13,6 +13,7 @@ class TrainingFiles(Record):
     texts: Path | None = None
     vectors: dict[str, Path] = {}  # by input
     manifests: list[Path] = []
+    frames: Path | None = None  # the images, ready for fine-tuning
     text_only: Path | None = None  # further examples, for a learner that needs no image
 
 

@@ -10,6 +10,7 @@ AFFECTS_RESULTS = False
 
 class Predict(Section):
     background: Count = 1000
+    single_network: bool = True
     candidates: Count = 5000
     per_list: Count = 200
     like: Annotated[list[Annotated[str, AsTyped]], OneOrMore] = []

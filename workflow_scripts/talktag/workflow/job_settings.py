@@ -84,6 +84,7 @@ class Sample(Record):
 
 class BuildTagger(Kinds, Seeded):
     candidates: list[TrainedFiles]
+    start: Path | None  # the fine-tuned fold that a single network starts from
 
 
 class Tagging(Kinds):

@@ -43,6 +43,11 @@ def training_files(dataset: str, recipe: str, inputs: Collection[str] = (), read
     )
 
 
+def _with_images(files: TrainingFiles, dataset: str, inputs: Collection[str]) -> TrainingFiles:
+    names = [name for name in inputs if name != TEXT and dataset != ARCHIVE]
+    return files.model_copy(update={"manifests": [at(layout.MANIFEST, dataset, image=name) for name in names]})
+
+
 def fit(plan: Plan, dataset: str, recipe: str, learner: str, fold: str | None = None) -> Fit:
     chosen = plan.recipe(dataset, recipe).learners[learner]
     encoder = (
@@ -51,6 +56,8 @@ def fit(plan: Plan, dataset: str, recipe: str, learner: str, fold: str | None = 
     data = training_files(dataset, recipe, chosen.inputs, chosen.reads)
     if chosen.inputs == [TEXT] and plan.recipe(dataset, recipe).uncatalogued:
         data = data.model_copy(update={"text_only": at(layout.TEXT_ONLY, dataset)})
+    if fold is not None:
+        data = data.model_copy(update={"frames": at(layout.FRAMES, dataset, recipe=recipe, learner=learner)})
     return Fit(learner=chosen, data=data, encoder=encoder)
 
 
@@ -70,22 +77,34 @@ def fuse(plan: Plan, dataset: str, recipe: str, model: str) -> Fuse:
         encoders={
             name: frozen_encoder(plan, dataset, recipe, name) for name in chosen.inputs_of(model) if dataset != ARCHIVE
         },
-        data=training_files(dataset, recipe),
+        data=_with_images(training_files(dataset, recipe), dataset, chosen.inputs_of(model)),
     )
 
 
 def build_tagger(plan: Plan, dataset: str) -> BuildTagger:
-    def files(recipe: str, model: str) -> TrainedFiles:
-        folder = at(layout.MODEL, dataset, recipe=recipe, model=model)
-        return TrainedFiles(
-            description=folder / DESCRIPTION,
-            weights=folder / WEIGHTS,
-            scores=at(layout.SCORES, dataset, recipe=recipe, model=model),
-            data=training_files(dataset, recipe, plan.recipe(dataset, recipe).inputs_of(model)),
-        )
+    networks = [
+        {"recipe": recipe, "learner": name}
+        for recipe in plan.recipes
+        for name, learner in plan.recipe(dataset, recipe).learners.items()
+        if isinstance(learner, PixelLearner)
+    ]
 
-    candidates = [files(*model) for model in plan.models(dataset)]
-    return BuildTagger(candidates=candidates, kinds=plan.kinds(dataset), seed=plan.config.seed)
+    def files(recipe: str, model: str) -> TrainedFiles:
+        folder, chosen = at(layout.MODEL, dataset, recipe=recipe, model=model), plan.recipe(dataset, recipe)
+        data = _with_images(training_files(dataset, recipe, chosen.inputs_of(model)), dataset, chosen.inputs_of(model))
+        for network in networks:
+            if network["recipe"] == recipe and network["learner"] in chosen.models[model]:
+                data = data.model_copy(update={"frames": at(layout.FRAMES, dataset, **network)})
+        scores = at(layout.SCORES, dataset, recipe=recipe, model=model)
+        return TrainedFiles(description=folder / DESCRIPTION, weights=folder / WEIGHTS, scores=scores, data=data)
+
+    distils = networks and plan.datasets[dataset].predict.single_network
+    return BuildTagger(
+        candidates=[files(*model) for model in plan.models(dataset)],
+        start=at(layout.FITTED_FOLD, dataset, fold=0, **networks[0]) if distils else None,
+        kinds=plan.kinds(dataset),
+        seed=plan.config.seed,
+    )
 
 
 def _topic_features(plan: Plan, dataset: str, rated: bool, pictures: bool) -> TopicFeatures:

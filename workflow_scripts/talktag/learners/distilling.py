@@ -1,0 +1,112 @@
+"""Teaching one network a model's answers, and running it."""
+
+import logging
+import math
+from dataclasses import replace
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import torch
+from scipy.special import logit
+from torch.nn import functional
+
+from talktag.encoders.acceleration import freeze
+from talktag.encoders.batches import in_threads
+from talktag.encoders.hardware import Hardware, choose_hardware
+from talktag.files.arrays import Arrays
+from talktag.learners.base import Fitted
+from talktag.learners.distilled import Distilled
+from talktag.learners.examples import Frames, Inputs
+from talktag.learners.fine_tuned import FineTuned
+from talktag.learners.fine_tuning import train
+from talktag.learners.image_network import ImageNetwork, outputs_of
+from talktag.learners.int8 import Int8ResNet
+from talktag.learners.quantising import is_plain_resnet, quantise
+
+# The magnified centre of a map keeps its detail at this size, which takes under half the arithmetic.
+SKY_SIZE = 64
+# Softer answers say more of which other tags a subject resembles.
+TEMPERATURE = 2.0
+SUREST = 1e-5
+INT8 = "int8/"
+INT8_SAMPLE_PIXELS = 192 * 64**2
+# The mean change of a logit, above which the network is kept in floating point alone.
+MOST_INT8_ERROR = 0.1
+
+log = logging.getLogger(__name__)
+
+
+def student_of(start: Fitted, labelled: int, subjects: int) -> Distilled:
+    """Unlabelled subjects take the place of later epochs, down to half of them."""
+    assert isinstance(start.learner, FineTuned)
+    epochs = math.ceil(start.learner.epochs * max(labelled / subjects, 0.5))
+    learner = Distilled(**dict(start.learner) | {"folds": 1, "epochs": epochs})
+    if not (learner.turns and is_plain_resnet(ImageNetwork(learner).backbone.network)):
+        return learner
+    smaller = {name: how.model_copy(update={"size": SKY_SIZE}) for name, how in learner.preprocessing.items()}
+    return learner.with_settings(preprocessing=smaller)
+
+
+def distil(
+    learner: Distilled, start: Fitted, frames: Frames, probabilities: np.ndarray, exclusive: bool, hardware: Hardware
+) -> tuple[Fitted, np.ndarray]:
+    """From the first fold of `start`, a network and the intercepts with which its logits give `probabilities`."""
+    torch.manual_seed(learner.seed)
+    network, to_logits = ImageNetwork.restored(replace(start, learner=learner)), np.log if exclusive else logit
+    probabilities = probabilities.clip(SUREST, 1 - SUREST)
+    intercepts = to_logits(probabilities.mean(axis=0))
+    with hardware.turn():
+        taught, shift = (
+            torch.tensor(each).float().to(hardware.device) for each in (to_logits(probabilities), intercepts)
+        )
+
+        def loss(logits: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
+            own, teachers = (logits + shift) / TEMPERATURE, taught[rows] / TEMPERATURE
+            if exclusive:
+                return functional.cross_entropy(own, teachers.softmax(dim=1))
+            return functional.binary_cross_entropy_with_logits(own, teachers.sigmoid())
+
+        arrays = {f"0/{name}": array for name, array in train(network, frames, loss, learner, hardware).items()}
+    # In one thread, like the training, so that its rounding does not depend on the number of cores.
+    (quantised,) = in_threads(lambda fitted: _in_int8(fitted, frames), [Fitted(learner, arrays)], 1)
+    return Fitted(learner, arrays | quantised), intercepts
+
+
+@torch.no_grad()
+def _in_int8(fitted: Fitted, frames: Frames) -> Arrays:
+    network = ImageNetwork.restored(fitted).eval()
+    if not is_plain_resnet(resnet := network.backbone.network):
+        return {}
+    rows = np.random.default_rng(0).permutation(len(frames.places))[: INT8_SAMPLE_PIXELS // network.backbone.size**2]
+    scaled: list[torch.Tensor] = []
+    with resnet.register_forward_pre_hook(lambda _, inputs: scaled.extend(inputs)):
+        exact = network(torch.from_numpy(frames.of(rows.tolist())) / 255)
+    quantised, features = quantise(resnet, scaled[0])
+    log.info("In 8 bits, a logit changes by %.3f", error := float((network.head(features) - exact).abs().mean()))
+    return {INT8 + name: each.numpy() for name, each in quantised.items()} if error <= MOST_INT8_ERROR else {}
+
+
+_loaded: WeakKeyDictionary[Fitted, dict[Hardware, ImageNetwork]] = WeakKeyDictionary()
+
+
+def loaded(fitted: Fitted, hardware: Hardware) -> ImageNetwork:
+    if hardware not in _loaded.setdefault(fitted, {}):
+        network = ImageNetwork.restored(fitted)
+        own = {name.removeprefix(INT8): torch.tensor(a) for name, a in fitted.arrays.items() if name.startswith(INT8)}
+        if own and hardware.int8:
+            network.backbone.network = Int8ResNet(network.backbone.network, own)
+        freeze(network, hardware)
+        _loaded[fitted][hardware] = network
+    return _loaded[fitted][hardware]
+
+
+def outputs(learner: Distilled, fitted: Fitted, inputs: Inputs, hardware: Hardware | None) -> np.ndarray:
+    """Each subject's logits, and then its features."""
+    hardware = hardware or choose_hardware()
+    network = loaded(fitted, hardware)
+
+    def forward(images: torch.Tensor) -> torch.Tensor:
+        features = network.features(images / 255)
+        return torch.cat([network.head(features).float(), features.float()], dim=1)
+
+    return outputs_of(forward, learner.tags + network.head.in_features, learner, inputs, learner.size, hardware)
