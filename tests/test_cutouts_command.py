@@ -59,7 +59,7 @@ def test_a_file_has_the_sky_and_the_pixels_of_its_cutout(survey, capsys):
     assert header["BPA"] == pytest.approx(galactic_north.deg, abs=0.01)
 
     (cutout,) = Mosaics(**IMAGE).locate(catalogue_rows([150, 30]), Path(), Path())
-    np.testing.assert_allclose(ImageFile(path).at_field(cutout.field).pixels(), cutout.pixels(), atol=1e-6)
+    np.testing.assert_array_equal(ImageFile(path).at_field(cutout.field).pixels(), cutout.pixels())
     assert ImageFile(path).position() == pytest.approx((150, 30))
 
 

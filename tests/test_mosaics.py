@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from astropy.coordinates import SkyCoord
 from astropy.io import fits
@@ -30,13 +31,17 @@ def locate(folder, positions=((RA, DEC),), size="80 arcsec", pattern="*.fits*", 
     return source.locate(catalogue_rows(positions, **cells), folder, folder)
 
 
+def celestial(header):
+    return WCS(fits.Header([card for card in header.cards if not card.keyword.endswith("3")]))
+
+
 def reprojected(path, cutout):
     """By astropy's whole transform of each pixel, and SciPy's interpolation."""
     side = cutout.side
     target = WCS(tile_header(cutout.ra, cutout.dec, side, cutout.field * 3600 / side, projection="TAN"))
     target.wcs.lonpole = 180
     plane, header = fits.getdata(path, header=True)
-    x, y = WCS(header).world_to_pixel(target.pixel_to_world(*np.indices((side, side))[::-1]))
+    x, y = celestial(header).world_to_pixel(target.pixel_to_world(*np.indices((side, side))[::-1]))
     return map_coordinates(plane.astype(float), [y, x], order=1, cval=np.nan)
 
 
@@ -89,16 +94,18 @@ def test_a_curved_grid_is_followed_pixel_by_pixel(tmp_path, distortion):
         {"CROTA2": 25.0, "EPOCH": 1950.0},
         {"CTYPE1": "RA---NCP", "CTYPE2": "DEC--NCP"},
         {"CUNIT1": "DEGREE", "CUNIT2": "DEGREE", "BMAJ": None},
+        {"CTYPE3": "FREQ", "CUNIT3": "whatever", "CDELT3": 0.0},
         {"CUNIT1": "deg", "CUNIT2": "deg", "PC001001": 0.8, "PC001002": 0.6, "PC002001": -0.6, "PC002002": 0.8},
         {"RADECSYS": "FK5", "EQUINOX": 2001.0, "PV2_1": 0.0, "PV2_2": 0.0, "CDELT2": 3 * ARCSEC},
     ],
 )
+@pytest.mark.filterwarnings("ignore::astropy.wcs.FITSFixedWarning")
 def test_old_and_untidy_headers_are_understood(tmp_path, cards):
     header = fits.Header({"CTYPE1": "RA---SIN", "CTYPE2": "DEC--SIN", "CRVAL1": RA, "CRVAL2": 50.0, "BUNIT": "JY"})
     header.update({"CRPIX1": 100, "CRPIX2": 100, "CDELT1": -2 * ARCSEC, "CDELT2": 2 * ARCSEC} | cards)
     fits.writeto(path := tmp_path / "a.fits", sky_map(header, 200), header)
     path.write_bytes(path.read_bytes().replace(b"'JY      '", b" JY       "))
-    source = WCS(header).pixel_to_world(120, 80).icrs
+    source = celestial(header).pixel_to_world(120, 80).icrs
     (cutout,) = locate(tmp_path, [(source.ra.deg, source.dec.deg)])
     np.testing.assert_allclose(cutout.plane(), reprojected(path, cutout), atol=1e-3)
 
@@ -265,7 +272,7 @@ def test_patterns_are_matched_under_the_root(tmp_path):
 
 def test_a_column_may_give_the_size(tmp_path):
     write_tile(tmp_path / "a.fits", RA, DEC)
-    cells, size = ["30", "5", "", "-99", "3,5", "<9"], {"column": "Maj", "unit": "arcsec", "times": 4}
+    cells, size = ["30,0", "5", "", "-99", "1,234", "<9"], {"column": "Maj", "unit": "arcsec", "times": 4}
     for least, expected in (({"min": "1 arcmin"}, [120, 60, 60, 60]), ({}, [120, 20])):
         found = locate(tmp_path, [(RA, DEC)] * 6, size | least, Maj=cells)
         assert [each.field * 3600 for each in found[: len(expected)]] == pytest.approx(expected)
@@ -296,3 +303,24 @@ def test_an_unclear_size_is_refused(size, message):
     image = {"name": "radio", "kind": "radio", "mosaics": "*.fits", "size": size}
     with pytest.raises(InputError, match=f"images.0.size.*{message}"):
         parse_config({"datasets": {"sky": {"catalogue": {"path": "a.csv", "id": "id"}, "images": [image]}}})
+
+
+def test_a_model_is_trained_from_mosaics_that_cover_under_half_of_the_catalogue(project):
+    shapes = [[(-12, 0), (12, 0)], [(0, 0)], [(-14, 8), (0, -8), (14, 8)], []]
+    catalogue = pd.read_csv(project.data / "catalogue.csv")
+    rows = np.arange(len(catalogue))
+    catalogue["RA"], catalogue["Dec"] = RA + (rows % 8 - 4) * 70 * ARCSEC, (rows // 8 - 3) * 70 * ARCSEC
+    catalogue.loc[rows >= 56, "Dec"] += 10
+    catalogue.to_csv(project.data / "catalogue.csv", index=False)
+    blobs = [
+        (catalogue["RA"][row] + east * ARCSEC, catalogue["Dec"][row] + north * ARCSEC, 1, 4)
+        for row in range(56)
+        for east, north in shapes[row % 4]
+    ]
+    write_tile(project.data / "tiles/a.fits", RA, DEC, blobs, side=450, turn=20)
+    project.dataset["images"] = [{"name": "radio", "kind": "radio", "mosaics": "tiles/*.fits", "size": "64 arcsec"}]
+    project.config["recipes"] = ["paper"]
+    project.run("results/sky/scores/paper/image.parquet")
+    assert set(project.read("split/image_problems.csv")["problem"]) == {"off every tile"}
+    scored = project.read("scores/paper/image.parquet")["subject_id"].astype(int)
+    assert len(scored) and set(scored) <= set(catalogue["id"][:56])

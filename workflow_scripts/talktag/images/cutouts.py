@@ -81,7 +81,8 @@ class Cutout(ImageRef):
         return _around_blanks(resample, window.astype(np.float32))
 
     def pixels(self, background: Background = "black", repair: bool = True) -> np.ndarray:
-        return scaled(self.plane(repair)[::-1], repair=False)
+        # In the precision that a FITS file is scaled in, so that a cutout and its file give the same tags.
+        return scaled(self.plane(repair)[::-1].astype(np.float64), repair=False)
 
     def usable(self, background: Background = "black", repair: bool = True) -> np.ndarray | Problem:
         try:
