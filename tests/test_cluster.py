@@ -7,9 +7,11 @@ import time
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from projects import CHECKOUT
+from projects import BLOBS, CHECKOUT, REMARKS
+from tiles import write_tile
 
 pytestmark = pytest.mark.cluster
 # `srun` inside a job looks nowhere else.
@@ -64,16 +66,34 @@ def slurm(tmp_path_factory):
         SLURM_CONF.unlink()
 
 
-def test_three_shards_on_slurm_equal_a_local_run(slurm, project, tmp_path):
+def put_on_mosaics(project):
+    """The subjects' shapes on three simulated tiles, in place of their files."""
+    catalogue = pd.read_csv(project.data / "catalogue.csv")
+    index = catalogue.index.to_numpy()
+    catalogue["RA"], catalogue["Dec"] = 150 + index % 3 + index // 3 % 7 / 60, index // 21 / 60
+    catalogue.to_csv(project.data / "catalogue.csv", index=False)
+    for tile in range(3):
+        blobs = [
+            (row.RA + (16 - x) / 2400, row.Dec + (16 - y) / 2400, 1, 3)
+            for row in catalogue[tile::3].itertuples()
+            for x, y in BLOBS[[*REMARKS, None][row.Index % 4]]
+        ]
+        write_tile(project.data / f"tiles/{tile}.fits", 150.05 + tile, 0.04, blobs, side=300, seed=tile)
+    project.dataset["images"] = [{"name": "radio", "kind": "radio", "mosaics": "tiles/*.fits", "size": "48 arcsec"}]
+
+
+def test_three_shards_of_mosaics_on_slurm_equal_a_local_run(slurm, project, tmp_path):
+    put_on_mosaics(project)
     local = project.fresh_copy(tmp_path / "local")
     project.config |= {"shards": 3, "device": "cpu"}
-    options = ["--profile", CHECKOUT / "profiles/slurm", "--set-threads"]
-    options += [f"{rule}=1" for rule in ("embed_shard", "build_tagger", "tag_shard")]
+    options = ["--profile", CHECKOUT / "profiles/slurm", "--max-threads", "1"]
     options += ["--slurm-status-command", "squeue", "--slurm-no-account", "--retries", "0"]
     options += ["--slurm-init-seconds-before-status-checks", "1", "--seconds-between-status-checks", "1"]
     run = project.run("tables", "predict", *options, cores=None, timeout=2400, env={})
     submitted = subprocess.run(["squeue", "-h", "-t", "COMPLETED"], capture_output=True, text=True).stdout.splitlines()
     assert run.jobs["embed_shard"] == 12 and 12 < len(submitted) < sum(run.jobs.values())
+    tagged = project.read("predictions/catalogue.parquet")
+    assert run.jobs["tag_shard"] == 3 and len(tagged) == 115 and (tagged["problem"] == "").all()
 
     local.run("tables", "predict")
     for name in (

@@ -11,10 +11,10 @@ from talktag.dataset.split import SPLITS
 from talktag.evaluation.paper_tables import MODEL_TITLES
 from talktag.evaluation.scores import richest
 from talktag.evaluation.typesetting import Estimate
+from talktag.prediction.summary import MOST_UNFAMILIAR
 
 FEW_POSITIVES = 5
 GOOD_F1 = 0.7
-MOST_UNFAMILIAR = 0.3
 WELL, PARTLY, FAILS, TOO_FEW = "works well", "works in part", "not shown to work", "too few to tell"
 IN_A_SENTENCE = {
     WELL: "It works well for {}.",
