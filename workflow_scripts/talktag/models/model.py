@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import expit
 from sklearn.metrics import average_precision_score
 
+from talktag.labels.matrix import Labels
 from talktag.learners.base import Fitted
 from talktag.learners.distilled import Distilled
 from talktag.learners.examples import Examples, Inputs
@@ -100,6 +101,13 @@ class Model:
         return (inputs.has(TEXT) | (TEXT not in self.inputs)) & (inputs.has_any(images) | (not images))
 
 
+def mean_precision(labels: Labels, scores: np.ndarray) -> float:
+    """Macro average precision, over the tags that have a positive."""
+    columns = zip(labels.true.T, scores.T, labels.known.T, strict=True)
+    precisions = [average_precision_score(true[rows], score[rows]) for true, score, rows in columns if true.any()]
+    return float(np.mean(precisions or 0))
+
+
 def assemble(scored: Sequence[Fitted], examples: Examples, info: ModelInfo) -> tuple[Model, np.ndarray]:
     """The model, and its probabilities for the subjects that the learners scored, examples first."""
     learners, logits = list(scored), np.array([fitted.held_out for fitted in scored])
@@ -118,8 +126,6 @@ def assemble(scored: Sequence[Fitted], examples: Examples, info: ModelInfo) -> t
         learners = [learners[index] for index in np.flatnonzero(useful)]
         logits, fusion = logits[useful], fusion.of(useful)
     probabilities = fusion.probabilities(logits)
-    validation, scores = labels[examples.validation], probabilities[:known][examples.validation]
-    columns = zip(validation.true.T, scores.T, validation.known.T, strict=True)
-    precisions = [average_precision_score(true[rows], score[rows]) for true, score, rows in columns if true.any()]
-    info = info.model_copy(update={"validation_score": float(np.mean(precisions or 0))})
+    score = mean_precision(labels[examples.validation], probabilities[:known][examples.validation])
+    info = info.model_copy(update={"validation_score": score})
     return Model(info, learners, fusion, thresholds), probabilities

@@ -10,13 +10,13 @@ import pandas as pd
 from talktag.encoders.hardware import Hardware
 from talktag.images.manifest import check_images
 from talktag.images.refs import Images
-from talktag.learners.base import Fitted
 from talktag.learners.examples import Inputs
+from talktag.models.familiarity import Familiarity, Features
 from talktag.models.folder import ModelSet, load_models
 from talktag.models.model import Model
 from talktag.models.training_data import TrainingData, load_training_data
 from talktag.prediction import background
-from talktag.prediction.finishing import finish
+from talktag.prediction.single_network import SingleNetwork
 from talktag.prediction.tagged import Tagged, as_columns, untaggable
 from talktag.prediction.tagger import Tagger
 from talktag.settings.fields import Kind
@@ -25,7 +25,7 @@ from talktag.settings.files import TrainedFiles
 
 def build_tagger(
     candidates: Sequence[TrainedFiles],
-    start: Fitted | None,
+    single: SingleNetwork | None,
     untagged: pd.DataFrame,
     images: Images,
     kinds: Mapping[str, Kind],
@@ -36,7 +36,7 @@ def build_tagger(
 ) -> tuple[ModelSet, pd.DataFrame]:
     """Also returns scores for the data set and the `untagged` sample, by fits that left each subject out.
 
-    `sparing` marks the tags whose examples hold no ordinary subject. A single network is distilled from `start`.
+    `sparing` marks the tags whose examples hold no ordinary subject.
     """
     loaded = [load_models(candidate.description.parent) for candidate in candidates]
     source = {each.models[0].key: candidate for each, candidate in zip(loaded, candidates, strict=True)}
@@ -55,7 +55,15 @@ def build_tagger(
         model, tagged = _for_catalogue(model, data, scores.copy(), sample, prepared, sparing, hardware, seed)
         parts = [data.examples.inputs, data.test, prepared]
         accepted = np.concatenate([model.accepts(part) for part in parts])
-        model = finish(model, start, parts, sample["discussed"].to_numpy(bool), tagged, hardware)
+        features: Sequence[Features] = list(map(model.image_vectors, parts))
+        if single and (
+            student := single.in_place_of(model, parts, data.examples.labels, tagged.probabilities, hardware)
+        ):
+            model, features = student.model, student.features
+            tagged.probabilities[~tagged.out_of_fold] = student.probabilities[~tagged.out_of_fold]
+        model = replace(model, familiarity=_familiarity(model, parts, features, sample["discussed"].to_numpy(bool)))
+        tagged.familiar[len(parts[0]) :] = np.concatenate(list(map(model.familiar, parts[1:], features[1:])))
+        tagged.predicted[:] = (tagged.probabilities >= model.thresholds) & tagged.familiar[:, None]
         models.append(model)
         held_out.append(_table(data, sample, tagged)[accepted])
     forum_share = len(data.subjects) / (len(data.subjects) + untagged.loc[untagged["discussed"], "weight"].sum())
@@ -102,6 +110,14 @@ def _for_catalogue(
     trained_on = np.repeat([True, False, bool(model.prefilter)], [known, len(data.test), len(untagged)])
     names = np.tile(np.array(model.key, object), (len(scores), 1))
     return model, Tagged(scores, scores >= model.thresholds, names, trained_on, np.ones(len(scores), bool))
+
+
+def _familiarity(
+    model: Model, parts: Sequence[Inputs], features: Sequence[Features], discussed: np.ndarray
+) -> Familiarity | None:
+    """From the subjects that people have looked at. The rest of a catalogue may hold anything."""
+    untagged = parts[2].take(discussed), {name: own[discussed] for name, own in features[2].items()}
+    return Familiarity.fit([(parts[0], features[0]), untagged], model.inputs)
 
 
 def _table(data: TrainingData, untagged: pd.DataFrame, tagged: Tagged) -> pd.DataFrame:

@@ -84,7 +84,8 @@ class Sample(Record):
 
 class BuildTagger(Kinds, Seeded):
     candidates: list[TrainedFiles]
-    start: Path | None  # the fine-tuned fold that a single network starts from
+    folds: list[Path]  # the fine-tuned ones, if a single network is wanted
+    forced: bool  # even if it does worse
 
 
 class Tagging(Kinds):

@@ -61,19 +61,20 @@ def fit(plan: Plan, dataset: str, recipe: str, learner: str, fold: str | None = 
     return Fit(learner=chosen, data=data, encoder=encoder)
 
 
+def _fitted_files(plan: Plan, dataset: str, recipe: str, learner: str) -> list[Path]:
+    if isinstance(chosen := plan.recipe(dataset, recipe).learners[learner], PixelLearner):
+        return [at(layout.FITTED_FOLD, dataset, recipe=recipe, learner=learner, fold=n) for n in range(chosen.folds)]
+    return [at(layout.FITTED, dataset, recipe=recipe, learner=learner)]
+
+
 def fuse(plan: Plan, dataset: str, recipe: str, model: str) -> Fuse:
     chosen = plan.recipe(dataset, recipe)
-
-    def folds(name: str) -> list[Path]:
-        if isinstance(learner := chosen.learners[name], PixelLearner):
-            return [at(layout.FITTED_FOLD, dataset, recipe=recipe, learner=name, fold=n) for n in range(learner.folds)]
-        return [at(layout.FITTED, dataset, recipe=recipe, learner=name)]
 
     return Fuse(
         text=chosen.text,
         inputs=chosen.inputs_of(model),
         fused=chosen.fused,
-        learners=list(map(folds, chosen.models[model])),
+        learners=[_fitted_files(plan, dataset, recipe, name) for name in chosen.models[model]],
         encoders={
             name: frozen_encoder(plan, dataset, recipe, name) for name in chosen.inputs_of(model) if dataset != ARCHIVE
         },
@@ -98,10 +99,11 @@ def build_tagger(plan: Plan, dataset: str) -> BuildTagger:
         scores = at(layout.SCORES, dataset, recipe=recipe, model=model)
         return TrainedFiles(description=folder / DESCRIPTION, weights=folder / WEIGHTS, scores=scores, data=data)
 
-    distils = networks and plan.datasets[dataset].predict.single_network
+    single = plan.datasets[dataset].predict.single_network
     return BuildTagger(
         candidates=[files(*model) for model in plan.models(dataset)],
-        start=at(layout.FITTED_FOLD, dataset, fold=0, **networks[0]) if distils else None,
+        folds=_fitted_files(plan, dataset, **networks[0]) if networks and single else [],
+        forced=single is True,
         kinds=plan.kinds(dataset),
         seed=plan.config.seed,
     )
