@@ -150,6 +150,13 @@ def test_a_stopped_run_carries_on(computed, stop, status):
     assert computed == ["b1", "b2", "c1", "c2", "nowhere"]
 
 
+def test_a_damaged_tile_is_listed_and_costs_only_its_sources(capsys):
+    Path("tiles/b.fits").write_text("an error page")
+    table = tag(*SURVEY)
+    assert table["subject_id"][table["problem"] != ""].tolist() == ["b1", "nowhere", "b2"]
+    assert "no usable tile: tiles/b.fits: " in capsys.readouterr().out
+
+
 def test_files_and_folders(capsys):
     for path in ("a/twin.png", "a/deep/Twin.png", "a/007.png", "a/.hidden.png", os.fsdecode(b"a/caf\xe9.png")):
         Path(path).parent.mkdir(parents=True, exist_ok=True)
@@ -184,6 +191,7 @@ def test_files_and_folders(capsys):
         (["tiles", "--image", "ir"], "t.csv", "'radio'"),
         (["tiles", "--device", "tpu"], "t.csv", "--device: "),
         (SURVEY, "tiles/../sources.csv", "one of the inputs"),
+        ([*SURVEY[:4], "--mosaics", "model/model.json", *SURVEY[-2:]], "t.csv", "none is a usable tile"),
         (SURVEY[:-2], "t.csv", "--size: this model does not know"),
         ([*SURVEY, "--size", "3"], "t.csv", "--size: 3 has no unit"),
         ([*SURVEY, "--size", "{column: Maj"], "t.csv", "--size: write an angle"),
@@ -193,7 +201,7 @@ def test_files_and_folders(capsys):
 )
 def test_a_mistake_is_reported_before_the_model_is_loaded(arguments, output, message, monkeypatch):
     monkeypatch.setattr(OneTable, "_load", pytest.fail)
-    assert message in tag(*arguments, output=output)
+    assert message in tag(*arguments, output=output) and not list(Path().glob(".*"))
 
 
 @pytest.mark.parametrize("unfamiliar, fits_data", [(3, True), (4, False)])

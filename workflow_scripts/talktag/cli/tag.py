@@ -79,7 +79,7 @@ def _mosaics(described: Description, image: str, tiles: list[str], size: str | N
 @contextmanager
 def _bar(what: str, total: int) -> Iterator[Callable[[int], object]]:
     with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), transient=True) as bar:
-        task = bar.add_task(what.capitalize(), total=total)
+        task = bar.add_task(what.capitalize(), total=total or None)
         yield lambda steps: bar.advance(task, steps)
 
 

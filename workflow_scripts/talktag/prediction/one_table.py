@@ -1,7 +1,8 @@
 """Tagging a survey into one table, in this process and with no configuration."""
 
 import json
-from collections.abc import Iterator, Sequence
+import shutil
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,7 +22,7 @@ from talktag.prediction.answers import Answers, clear_unused, tagger_digest
 from talktag.prediction.parts import deal
 from talktag.prediction.shards import Progress, in_order, tag_shard
 from talktag.prediction.summary import Summary, model_images
-from talktag.prediction.surveys import LooseFiles, Survey
+from talktag.prediction.surveys import Blocks, LooseFiles, Survey
 from talktag.prediction.tagged import probability_columns, wide_form
 from talktag.prediction.topcat import Card, provenance, write_fits, write_votable
 
@@ -57,7 +58,8 @@ class OneTable:
                 return [*lines, f"Nothing to do: {self.output} is up to date."]
         kinds = {self.image: model_images(read_description(self.model))[self.image]}
         with self._scratch() as scratch:
-            deal(survey.blocks(), parts := scratch / "parts.arrow")
+            with show("listing the subjects", 0) as advance:
+                deal(_counted(survey.blocks(), advance), parts := scratch / "parts.arrow")
             answers = Answers(self.work / "answers", self.model, kinds, setup, self._load)
             tag_shard(answers, parts, tagged := scratch / "tagged.parquet", show=show)
             lines = survey.notes + self._write(tagged, finished := scratch / f"finished{self.output.suffix.lower()}")
@@ -86,8 +88,7 @@ class OneTable:
         try:
             yield scratch
         finally:
-            for path in scratch.iterdir():
-                path.unlink()
+            shutil.rmtree(scratch if (self.work / "answers").exists() else self.work, ignore_errors=True)
             lock.release()
 
     def _write(self, tagged: Path, path: Path) -> list[str]:
@@ -111,6 +112,12 @@ class OneTable:
         if unusable:
             unusable.insert(0, "The column `problem` marks each file that could not be used, such as:")
         return [f"{SIMULATED}."] * described.simulated + unusable + summary.lines()
+
+
+def _counted(blocks: Blocks, advance: Callable[[int], object]) -> Blocks:
+    for rows, images in blocks:
+        yield rows, images
+        advance(len(rows))
 
 
 def _convert(source: Path, path: Path, cards: Sequence[Card]) -> None:

@@ -13,6 +13,8 @@ from talktag.files.errors import InputError, sample
 from talktag.images.folders import Folders, as_text, id_of
 from talktag.images.mosaics import Mosaics
 from talktag.images.refs import ImageFile, Images
+from talktag.images.tiles import tile_at
+from talktag.images.usable import BadImage
 from talktag.settings.catalogue import Catalogue
 
 Blocks = Iterator[tuple[pd.DataFrame, Images]]
@@ -55,11 +57,24 @@ class Survey:
         return f"{self.catalogue!r} {self.mosaics.size!r} {files}"
 
     def blocks(self) -> Blocks:
-        placed = False
+        mosaics, placed = self.mosaics.model_copy(update={"mosaics": self._usable_tiles()}), False
         for rows in catalogue_blocks(self.catalogue, self.mosaics.columns):
             placed |= rows.subjects["ra"].notna().any()
-            images = {self.mosaics.name: self.mosaics.locate(rows, Path(), Path())}
+            images = {mosaics.name: mosaics.locate(rows, Path(), Path())}
             yield rows.subjects[["subject_id", "ra", "dec"]].assign(text=""), images
         if not placed:
             raise InputError(f"{self.catalogue.path}: {rows.note}")
         self.notes.append(rows.note)
+
+    def _usable_tiles(self) -> list[str]:
+        usable, faults = [], []
+        for path in self.mosaics.watched(Path()):
+            try:
+                tile_at(path)
+                usable.append(path)
+            except BadImage as error:
+                faults.append(f"{as_text(path)}: {error}")
+        if not usable:
+            raise InputError(f"--mosaics: none is a usable tile. The first is {faults[0]}.")
+        self.notes += [f"Left out, as it is no usable tile: {fault}." for fault in faults]
+        return usable
