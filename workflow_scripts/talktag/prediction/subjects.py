@@ -35,7 +35,7 @@ def sample_background(blocks: Iterable[pd.DataFrame], size: int) -> pd.DataFrame
     chosen, available = pd.DataFrame(), Counter[bool]()
     for rows in blocks:
         rows = rows[~rows["labelled"]].assign(place=lambda own: available.total() + np.arange(len(own)))
-        available.update(rows["discussed"].value_counts().to_dict())
+        available.update(rows["discussed"].tolist())
         rows = rows.assign(hash=pd.util.hash_pandas_object(rows["subject_id"], index=False))
         chosen = pd.concat([chosen, rows]).sort_values("hash").groupby("discussed").head(size)
     chosen = chosen.assign(weight=(chosen["discussed"].map(available).astype(float) / size).clip(lower=1))

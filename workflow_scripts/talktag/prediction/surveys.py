@@ -59,7 +59,7 @@ class Survey:
     def blocks(self) -> Blocks:
         mosaics, placed = self.mosaics.model_copy(update={"mosaics": self._usable_tiles()}), False
         for rows in catalogue_blocks(self.catalogue, self.mosaics.columns):
-            placed |= rows.subjects["ra"].notna().any()
+            placed |= bool(rows.subjects["ra"].notna().any())
             images = {mosaics.name: mosaics.locate(rows, Path(), Path())}
             yield rows.subjects[["subject_id", "ra", "dec"]].assign(text=""), images
         if not placed:
