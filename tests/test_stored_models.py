@@ -1,10 +1,11 @@
-"""Models saved in formats 1 and 2, trained on simulated data with tiny encoders, must keep giving these probabilities.
+"""Models saved in each format, trained on simulated data with tiny encoders, must keep giving these probabilities.
 
 Never regenerate tests/model_format_*. If this fails, the change needs a new format and a migration.
 """
 
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -34,6 +35,18 @@ def test_stored_models_give_their_probabilities(name, monkeypatch):
     images = dict.fromkeys(tagger.images, ["radio.png", "radio.png", None])
     found = tagger.predict(images, ["two lobes, a double #x", "", "one round blob"])
     assert found["probability"].tolist() == pytest.approx((EXPECTED | EXPECTED_2)[name], abs=1e-3)
+
+
+@pytest.mark.parametrize("arithmetic", ["float32", "int8"])
+def test_a_stored_single_network_gives_its_answers(arithmetic, monkeypatch):
+    if arithmetic == "int8" and not choose_hardware("cpu").int8:
+        pytest.skip("this processor has no VNNI instructions")
+    monkeypatch.chdir(FOLDER.with_name("model_format_3"))
+    expected = json.loads(Path("expected.json").read_bytes())
+    hardware = replace(choose_hardware("cpu", "float32"), int8=arithmetic == "int8")
+    found = Tagger(load_models(Path("catalogue")), hardware).predict({"radio": expected["files"]})
+    assert np.log(found["probability"]).tolist() == pytest.approx(expected[arithmetic], abs=0.02)
+    assert found["familiar"][::3].tolist() == expected["familiar"]
 
 
 @pytest.fixture

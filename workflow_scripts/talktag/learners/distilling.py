@@ -28,6 +28,7 @@ SKY_SIZE = 64
 # Softer answers say more of which other tags a subject resembles.
 TEMPERATURE = 2.0
 SUREST = 1e-5
+PATCHES = 4  # a side
 INT8 = "int8/"
 INT8_SAMPLE_PIXELS = 192 * 64**2
 # The mean change of a logit, above which the network is kept in floating point alone.
@@ -101,12 +102,15 @@ def loaded(fitted: Fitted, hardware: Hardware) -> ImageNetwork:
 
 
 def outputs(learner: Distilled, fitted: Fitted, inputs: Inputs, hardware: Hardware | None) -> np.ndarray:
-    """Each subject's logits, and then its features."""
+    """Each subject's logits, and then its features: those of the network, and the brightness of each patch."""
     hardware = hardware or choose_hardware()
     network = loaded(fitted, hardware)
 
     def forward(images: torch.Tensor) -> torch.Tensor:
-        features = network.features(images / 255)
-        return torch.cat([network.head(features).float(), features.float()], dim=1)
+        features = network.features(images := images / 255)
+        # The network has learned to overlook whatever has no bearing on the tags, such as stripes across the sky.
+        brightness = functional.adaptive_avg_pool2d(images.mean(dim=1), PATCHES).flatten(1)
+        return torch.cat([network.head(features).float(), features.float(), brightness], dim=1)
 
-    return outputs_of(forward, learner.tags + network.head.in_features, learner, inputs, learner.size, hardware)
+    width = learner.tags + network.head.in_features + PATCHES**2
+    return outputs_of(forward, width, learner, inputs, learner.size, hardware)

@@ -1,0 +1,212 @@
+"""The catalogue's model: one network, in 8 bits, that knows its field of view and what is unfamiliar."""
+
+import json
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+import safetensors.torch
+import timm
+import torch
+from astropy.io import fits
+from PIL import Image
+from torch.nn import functional
+
+from projects import Project, base_config
+from talktag.encoders.hardware import Hardware, choose_hardware
+from talktag.files.errors import InputError
+from talktag.images import refs
+from talktag.images.preprocessing import render_all, resize
+from talktag.images.refs import ImageFile, Problem
+from talktag.labels.matrix import Labels
+from talktag.learners.base import Fitted
+from talktag.learners.distilling import INT8
+from talktag.learners.examples import Inputs
+from talktag.learners.image_network import ImageNetwork
+from talktag.models.familiarity import Spread
+from talktag.models.fields_of_view import common_fields
+from talktag.prediction.single_network import SingleNetwork
+from talktag.settings.inputs import Preprocessing
+from talktag.tagger import Tagger
+from tiles import sky_map, tile_header, write_tile
+
+SHAPES = {"compact": [(0, 0)], "double": [(-12, 0), (12, 0)], "ring": [(0, 14), (0, -14), (14, 0), (-14, 0)]}
+TAGS = list(SHAPES)
+ARCSEC = 1 / 3600
+
+
+def write_resnet(folder):
+    shape = {"layers": [2, 1, 1, 1], "channels": [8, 12, 16, 24]}
+    torch.manual_seed(0)
+    network = timm.create_model("resnet18", zero_init_last=False, **shape)
+    folder.mkdir(parents=True)
+    safetensors.torch.save_file(network.state_dict(), folder / "model.safetensors")
+    config = {"architecture": "resnet18", "model_args": shape, "pretrained_cfg": network.pretrained_cfg}
+    (folder / "config.json").write_text(json.dumps(config))
+
+
+def blobs(tag, ra, dec, random):
+    turn = random.uniform(0, 2 * np.pi)
+    offsets = np.array(SHAPES[tag]) @ [[np.cos(turn), np.sin(turn)], [-np.sin(turn), np.cos(turn)]] * ARCSEC
+    return [(ra + x, dec + y, random.uniform(0.7, 1), random.uniform(3, 4)) for x, y in offsets]
+
+
+def simulated_survey(folder, encoders, resnet):
+    """168 labelled sources on one tile, and 28 unlabelled places of bare noise."""
+    random, steps = np.random.default_rng(0), (np.arange(14) - 6.5) * 90 * ARCSEC
+    table = pd.DataFrame([(150 + x, y) for x in steps for y in steps], columns=["ra", "dec"])
+    table = table.assign(id=np.arange(len(table)), tag=[*(TAGS * 56), *[""] * 28])
+    sources = [blob for row in table[:168].itertuples() for blob in blobs(row.tag, row.ra, row.dec, random)]
+    write_tile(folder / "my data/tile.fits", 150, 0, sources, side=700)
+    table.to_csv(folder / "my data/sources.csv", index=False)
+    table[:168].to_csv(folder / "my data/labels.csv", index=False)
+    config = base_config(encoders) | {"recipes": ["tuned"], "training": {"tuned": {"folds": 2, "epochs": 14}}}
+    config["encoders"]["tuned"]["fine_tune"], config["training"]["tuned"]["learning_rate"] = str(resnet), 0.02
+    config["datasets"]["sky"] = {
+        "root": "my data",
+        "simulated": True,
+        "catalogue": {"path": "sources.csv", "id": "id"},
+        "labels": {"path": "labels.csv", "id": "id", "column": "tag"},
+        "images": [{"name": "radio", "kind": "radio", "mosaics": "tile.fits", "size": "80 arcsec"}],
+        "tags": {"targets": [{"name": tag} for tag in TAGS]},
+        "split": {"by": "id"},
+        "predict": {"background": 10},
+    }
+    return Project(folder, config)
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory, encoders):
+    folder = tmp_path_factory.mktemp("survey")
+    write_resnet(folder / "resnet")
+    project = simulated_survey(folder, encoders, folder / "resnet")
+    project.run("predict")
+    return project
+
+
+@pytest.fixture(scope="module")
+def tagger(project):
+    return Tagger.load(project.results / "model", "cpu", "float32")
+
+
+def write_cutout(path, tag, seed=0, side=40, arcsec=2.0):
+    header = tile_header(10, 0, side, arcsec)
+    sources = blobs(tag, 10, 0, np.random.default_rng(seed)) if tag else []
+    fits.writeto(path, sky_map(header, side, sources, 0.005, seed), header)  # resampling halves the tile's noise
+    return path
+
+
+@pytest.fixture(scope="module")
+def new_sources(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("new")
+    return [write_cutout(folder / f"{seed}.fits", TAGS[seed % 3], seed) for seed in range(45)]
+
+
+def probabilities(tagger, paths):
+    return tagger.predict({"radio": paths})["probability"].to_numpy().reshape(len(paths), -1)
+
+
+def test_one_network_tags_new_sources_as_the_ensemble_does(project, tagger, new_sources):
+    (model,) = tagger.trained.models
+    assert [each.learner.name for each in model.learners] == ["distilled"] and not model.vector_inputs()
+    for each in (tagger, Tagger.load(project.results / "models/tuned/image", "cpu", "float32")):
+        assert (probabilities(each, new_sources).argmax(axis=1) == np.arange(45) % 3).mean() > 0.9
+
+
+@pytest.mark.parametrize("dtype, int8", [(torch.bfloat16, False), (torch.float32, True)])
+def test_other_arithmetic_gives_nearly_the_same_probabilities(tagger, new_sources, dtype, int8):
+    if int8 and not choose_hardware("cpu").int8:
+        pytest.skip("this processor has no VNNI instructions")
+    assert INT8 + "conv1.weight" in tagger.trained.models[0].learners[0].arrays
+    other = Tagger(tagger.trained, Hardware("cpu", dtype, 1, int8))
+    assert 0 < np.abs(probabilities(other, new_sources) - probabilities(tagger, new_sources)).mean() < 0.01
+
+
+def test_the_first_layer_is_never_rounded(tagger):
+    first = ImageNetwork.restored(fitted := tagger.trained.models[0].learners[0]).backbone.network.conv1
+    images = torch.rand(2, 3, 16, 16)
+    with torch.autocast("cpu", torch.bfloat16):
+        rounded = first(images)
+    assert torch.equal(rounded, first(images)) and fitted.arrays["0/backbone.network.conv1.weight"].dtype == np.float32
+
+
+def test_noise_and_artefacts_are_unfamiliar_and_get_no_tag(tagger, new_sources, tmp_path):
+    strange = [write_cutout(tmp_path / f"{seed}.fits", None, seed) for seed in range(10)]
+    for width in (5, 8, 13):
+        Image.fromarray(np.uint8(np.indices((40, 40)).sum(axis=0) % width == 0) * 255).save(tmp_path / f"{width}.png")
+    found = tagger.predict({"radio": [*strange, *tmp_path.glob("*.png")]})
+    assert len(found) == 13 * 3 and not found["familiar"].any() and not found["predicted"].any()
+    assert tagger.predict({"radio": new_sources})["familiar"].mean() > 0.9
+
+
+def test_noise_in_the_catalogue_does_not_become_familiar(project):
+    catalogue = project.read("predictions/catalogue.parquet")
+    noise = catalogue["subject_id"].astype(int) >= 168
+    assert not catalogue["familiar"][noise].any() and set(catalogue["predicted_tags"][noise]) == {""}
+    assert catalogue["familiar"][~noise].mean() > 0.95
+
+
+def test_the_tables_score_the_networks_own_answers(project):
+    held_out = project.read("work/held_out.parquet").set_index("subject_id")
+    tagged = project.read("predictions/catalogue.parquet").set_index("subject_id")
+    test = project.read("dataset.parquet").query("split == 'test'")["subject_id"]
+    scored = np.stack(held_out["probabilities"][test])
+    np.testing.assert_allclose(tagged.loc[test, [f"p_{tag}" for tag in TAGS]], scored, atol=1e-4)
+
+
+def test_a_model_remembers_its_field_of_view(project, tagger, tmp_path):
+    assert Tagger.load(project.results / "models/tuned/image").trained.fields == tagger.trained.fields
+    assert tagger.trained.fields == {"radio": pytest.approx(80 * ARCSEC)}
+    wide = [write_cutout(tmp_path / f"{tag}.fits", tag, side=240) for tag in TAGS]
+    assert probabilities(tagger, wide).argmax(axis=1).tolist() == [0, 1, 2]
+    with pytest.raises(InputError, match="the model needs"):
+        tagger.predict({"radio": [write_cutout(tmp_path / "narrow.fits", "compact", side=20)]})
+
+
+def test_images_of_many_sizes_have_no_field_of_view():
+    def of(*fields):
+        return common_fields({"radio": [Problem("missing"), *(ImageFile("", field=each) for each in fields)]})
+
+    assert of(0.1, 0.1, 0.101) == {"radio": 0.1} and of(0.1, 0.2, 0.3) == of(0, 0, 0) == of() == {}
+
+
+@pytest.mark.parametrize("model", ["model", "models/tuned/image"])
+def test_tagging_reads_each_file_once(project, model, new_sources, monkeypatch):
+    reads, read = Counter(), refs.read_bytes
+    monkeypatch.setattr(refs, "read_bytes", lambda path: reads.update([path]) or read(path))
+    monkeypatch.setattr("talktag.prediction.tagger.DECODED_BYTES_PER_THREAD", 50_000)
+    probabilities(Tagger.load(project.results / model), new_sources)
+    assert reads == Counter(map(str, new_sources))
+
+
+def test_a_network_that_falls_short_does_not_replace_the_model(tagger):
+    labels = Labels.certain(np.eye(3, dtype=bool)[np.arange(60) % 3])
+    guesses = Fitted(tagger.trained.models[0].learners[0].learner, {}, np.random.default_rng(0).normal(size=(60, 3)))
+    parts, teacher = [Inputs(np.arange(60))] * 3, replace(tagger.trained.models[0], learners=[])
+    assert SingleNetwork(guesses, False).in_place_of(teacher, parts, labels, labels.values, tagger.hardware) is None
+
+
+@pytest.mark.parametrize("examples", [60, 1000])
+def test_few_new_subjects_lie_beyond_the_examples_spread(examples):
+    random = np.random.default_rng(0)
+    known, new = np.split(random.gamma(2, size=(examples + 2000, 8)) @ random.random((8, 100)), [examples])
+    spread = Spread.fit(known)
+    assert (spread.distances(new) > spread.limit).mean() < 0.04
+    assert (spread.distances(random.permuted(new, axis=1)) > spread.limit).mean() > 0.9
+
+
+@pytest.mark.parametrize("shape", [(300, 300), (17, 90), (1, 5), (97, 64)])
+def test_resizing_is_torchs(shape):
+    planes = torch.rand(2, *shape, generator=torch.Generator().manual_seed(0))
+    expected = functional.interpolate(planes[None], (64, 64), mode="bilinear", antialias=True)[0]
+    torch.testing.assert_close(resize(planes, 64), expected, atol=1e-4, rtol=0)
+
+
+def test_an_image_is_framed_alike_in_any_company():
+    random, how = np.random.default_rng(0), Preprocessing(power=0.54, clip_noise=True, zoom=0.3)
+    images = [random.random(shape, np.float32) ** 20 for shape in [(1, 50, 50), (3, 50, 50), (1, 50, 50), (1, 9, 9)]]
+    images[2][0, :20] = np.nan
+    for together, image in zip(render_all(images, how, 32), images, strict=True):
+        torch.testing.assert_close(together, render_all([image], how, 32)[0].expand(3, -1, -1))
