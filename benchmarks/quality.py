@@ -1,18 +1,14 @@
 """Both recipes on the four real data sets: python benchmarks/quality.py DATA_FOLDER WORK_FOLDER"""
 
 import sys
-import time
 from pathlib import Path
 
 import pandas as pd
 
 from talktag.evaluation.typesetting import Estimate, to_markdown
-from talktag.images.lists import refs_in
-from talktag.tagger import Tagger
 from workflow_runs import real_dataset, run
 
 MODELS = {"weird-wonderful": "text", "rgz-emu-text": "text", "burst-chaser": "multimodal", "first-morphology": "image"}
-IMAGES_TIMED = 96
 
 
 def scores(data: Path, folder: Path, name: str) -> dict[str, object]:
@@ -37,23 +33,8 @@ def scores(data: Path, folder: Path, name: str) -> dict[str, object]:
     }
 
 
-def tagging_speed(folder: Path, name: str) -> None:
-    (manifest,) = (folder / f"results/{name}/work/manifests").iterdir()
-    images = {manifest.stem: list(dict.fromkeys(folder / ref.path for ref in refs_in(manifest)))[:IMAGES_TIMED]}
-    taggers = {recipe: Tagger.load(folder / f"results/{name}/models/{recipe}/image") for recipe in ("paper", "tuned")}
-    rates = dict.fromkeys(taggers, 0.0)
-    for recipe in [*taggers] * 3:  # the first round loads the models
-        start = time.perf_counter()
-        taggers[recipe].predict(images)
-        rates[recipe] = max(rates[recipe], IMAGES_TIMED / (time.perf_counter() - start))
-    ratio = rates["tuned"] / rates["paper"]
-    print(f"{name}: paper tags {rates['paper']:.1f} images a second, tuned {rates['tuned']:.1f} ({ratio:.1f} times)")
-
-
 if __name__ == "__main__":
     data, folder = map(Path, sys.argv[1:])
     table = pd.DataFrame([scores(data, folder, name) for name in MODELS])
     means = {recipe: sum(each.value for each in table[recipe]) / len(table) for recipe in ("paper", "tuned")}
     print(to_markdown(table, f"Test macro-F1. Means: paper {means['paper']:.3f}, tuned {means['tuned']:.3f}."))
-    for name in ("first-morphology", "burst-chaser"):
-        tagging_speed(folder, name)

@@ -63,6 +63,7 @@ def test_stored_models_give_the_cpus_probabilities(tmp_path, monkeypatch, name):
 def test_the_workflow_fine_tunes_and_tags(project):
     project.config |= {"device": "cuda:1", "precision": "float32", "recipes": ["tuned"]}
     project.dataset["images"].append({"name": "optical", "path": "images/{id}.png", "kind": "sky"})
+    project.dataset["predict"] = {"single_network": True}
     (project.folder / "locks").mkdir()
     run = project.run(
         "results/sky/predictions/catalogue.parquet", env=project.warm | {"BEFORE_EACH_SCRIPT": IN_EACH_JOB}
