@@ -77,7 +77,9 @@ def make_sample(
     to_check.insert(2, "verdict", "")
 
     cut = choose_cut(evidence, sample) if len(rows) and len(familiar) else None
-    needed = 0 if cut and cut.certified else waiting or (cut and checks_needed(evidence, sample, priority, random))
+    needed = 0 if cut and cut.certified else waiting or None
+    if cut and needed is None:
+        needed = checks_needed(evidence, sample, priority, random)
     if cut and (cut.certified or (evidence.representative and not waiting)):
         size, estimates, curve = int(cut.row["subjects"]), cut.row[ESTIMATES], cut.curve
     else:
