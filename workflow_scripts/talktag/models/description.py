@@ -1,4 +1,4 @@
-"""The JSON half of a model's folder. docs/prediction.md gives the format."""
+"""The JSON half of a model's folder. docs/models.md gives the format."""
 
 import json
 from pathlib import Path
