@@ -7,8 +7,10 @@ import argparse
 import glob
 import resource
 import time
+from collections.abc import Callable, Sequence
 from operator import attrgetter
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -18,13 +20,14 @@ from talktag.catalogue.table import CatalogueRows
 from talktag.images.cutout_files import as_fits
 from talktag.images.cutouts import Cutout
 from talktag.images.mosaics import Mosaics
-from talktag.images.refs import ImageFile
+from talktag.images.refs import ImageFile, ImageRef
 
 STEP = 2 / 3600  # degrees a pixel
 SPACING = 0.7  # of a tile's width, so that most sources lie on two
+Result = TypeVar("Result")
 
 
-def write_tiles(folder, count, side):
+def write_tiles(folder: Path, count: int, side: int) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     noise = np.random.default_rng(0).standard_normal((side, side), np.float32)
     for number in range(count):
@@ -38,7 +41,7 @@ def write_tiles(folder, count, side):
         fits.writeto(folder / f"{number}.fits", noise, fits.Header(cards), overwrite=True)
 
 
-def report(what, work, count):
+def report(what: str, work: Callable[[], Result], count: int) -> Result:
     started = time.process_time()
     result = work()
     cost, peak = (time.process_time() - started) / count, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
@@ -46,7 +49,7 @@ def report(what, work, count):
     return result
 
 
-def decode(what, refs):
+def decode(what: str, refs: Sequence[ImageRef]) -> None:
     report(what, lambda: sum(isinstance(each.usable(), np.ndarray) for each in refs), len(refs))
 
 

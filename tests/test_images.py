@@ -23,6 +23,10 @@ from talktag.settings.inputs import Preprocessing
 RAMP = np.linspace(0, 255, 48).round().astype(np.uint8).reshape(6, 8)
 
 
+def rendered(ref, how, size):
+    return render([ref], how, size)[1][0]
+
+
 def saved(picture, format="PNG", **options):
     buffer = io.BytesIO()
     picture.save(buffer, format, **options)
@@ -97,12 +101,12 @@ def test_transparency_shows_the_background():
 @pytest.mark.parametrize("how", [Preprocessing(power=2), Preprocessing(power=0.5, clip_noise=True, zoom=0.3)])
 def test_blank_and_constant_maps_stay_finite(write, values, how):
     path = write("map.fits", as_fits(fits.PrimaryHDU(np.full((2, 2), values))))
-    assert render(ImageFile(path), how, 16).isfinite().all()
+    assert rendered(ImageFile(path), how, 16).isfinite().all()
 
 
 def test_the_squared_stretch_keeps_negative_noise_dark(write):
     path = write("map.fits", as_fits(fits.PrimaryHDU(np.array([[-2.0, 0], [0, 2]]))))
-    assert render(ImageFile(path), Preprocessing(power=2), 2)[0].tolist() == [[0.25, 1], [0, 0.25]]
+    assert rendered(ImageFile(path), Preprocessing(power=2), 2)[0].tolist() == [[0.25, 1], [0, 0.25]]
 
 
 def test_noise_is_measured_where_the_map_is_not_blank():
@@ -120,11 +124,11 @@ def test_fitted_preprocessing_magnifies_small_sources_and_keeps_the_edge(write):
     how = fit_preprocessing({"radio": [ImageFile(path)]}, {"radio": "radio"})["radio"]
     assert (
         how.clip_noise
-        and (render(ImageFile(path), how, 96) > 0.5).sum()
-        > 20 * (render(ImageFile(path), Preprocessing(), 96) > 0.5).sum()
+        and (rendered(ImageFile(path), how, 96) > 0.5).sum()
+        > 20 * (rendered(ImageFile(path), Preprocessing(), 96) > 0.5).sum()
     )
     edge = write("edge.png", saved(Image.fromarray(((np.hypot(x - 280, y - 150) < 10) * 255).astype(np.uint8))))
-    assert render(ImageFile(edge), how, 96).max() > 0.3
+    assert rendered(ImageFile(edge), how, 96).max() > 0.3
 
 
 def test_the_eight_turns_differ():
@@ -212,7 +216,7 @@ def test_the_sky_is_never_stretched_and_a_picture_fills_the_frame(write, recipe)
     disc = (np.hypot(X - 23.5, Y - 23.5) < 8)[12:36]
     ref = ImageFile(write("disc.png", saved(Image.fromarray(disc))))
     for kind, stretch in {"radio": 1, "sky": 1, "picture": 2}.items():
-        lit = render(ref, recipe[kind], 48)[0] > 0.5
+        lit = rendered(ref, recipe[kind], 48)[0] > 0.5
         assert lit.any(dim=1).sum() == stretch * lit.any(dim=0).sum()
 
 

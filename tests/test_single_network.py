@@ -18,7 +18,8 @@ from projects import Project, base_config
 from talktag.encoders.hardware import Hardware, choose_hardware
 from talktag.files.errors import InputError
 from talktag.images import refs
-from talktag.images.preprocessing import render_all, resize
+from talktag.images.in_memory import InMemory
+from talktag.images.preprocessing import render, resize
 from talktag.images.refs import ImageFile, Problem
 from talktag.labels.matrix import Labels
 from talktag.learners.base import Fitted
@@ -206,7 +207,9 @@ def test_resizing_is_torchs(shape):
 
 def test_an_image_is_framed_alike_in_any_company():
     random, how = np.random.default_rng(0), Preprocessing(power=0.54, clip_noise=True, zoom=0.3)
-    images = [random.random(shape, np.float32) ** 20 for shape in [(1, 50, 50), (3, 50, 50), (1, 50, 50), (1, 9, 9)]]
+    images = [random.random(shape, np.float32) ** 20 for shape in [(1, 50, 50)] * 3 + [(3, 50, 50), (1, 9, 9)]]
     images[2][0, :20] = np.nan
-    for together, image in zip(render_all(images, how, 32), images, strict=True):
-        torch.testing.assert_close(together, render_all([image], how, 32)[0].expand(3, -1, -1))
+    held = [InMemory("", source=ImageFile(""), decoded=each, decoding=("black", True)) for each in images]
+    places, together = render([Problem("missing"), *held, ImageFile("absent.png")], how, 32)
+    assert places == [1, 2, 3, 4, 5]
+    torch.testing.assert_close(together, torch.cat([render([each], how, 32)[1] for each in held]))

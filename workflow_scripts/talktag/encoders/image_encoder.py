@@ -1,6 +1,5 @@
 """Vectors for images."""
 
-import logging
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -10,15 +9,12 @@ from talktag.encoders.acceleration import finish_first_token_only, freeze
 from talktag.encoders.backbones import load_backbone
 from talktag.encoders.batches import run_batches
 from talktag.encoders.hardware import Hardware
-from talktag.images.pixels import BadImage
 from talktag.images.preprocessing import render
 from talktag.images.refs import ImageRef
 from talktag.settings.inputs import Checkpoint, Preprocessing
 
 # On a CPU, a batch whose activations stay in the cache is the fastest.
 PIXELS_PER_BATCH = {"cpu": 4 * 224**2, "mps": 32 * 224**2, "cuda": 64 * 224**2}
-
-log = logging.getLogger(__name__)
 
 
 class ImageEncoder:
@@ -35,15 +31,7 @@ class ImageEncoder:
         step = max(1, PIXELS_PER_BATCH[self.hardware.kind] // size**2)
 
         def prepare(start: int) -> tuple[list[int], torch.Tensor]:
-            rows: list[int] = []
-            pinned = self.hardware.kind == "cuda"
-            images = torch.empty((step, 3, size, size), pin_memory=pinned, memory_format=torch.channels_last)
-            for row, ref in enumerate(refs[start : start + step], start):
-                try:
-                    images[len(rows)] = render(ref, self.how, size)
-                    rows.append(row)
-                except BadImage as error:
-                    log.warning("%s is left out: %s", ref.path, error)
-            return rows, images[: len(rows)]
+            places, images = render(refs[start : start + step], self.how, size, self.hardware.device)
+            return [start + place for place in places], images
 
         return run_batches(range(0, len(refs), step), prepare, self.backbone, self.hardware)

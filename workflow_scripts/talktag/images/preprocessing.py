@@ -1,8 +1,8 @@
 """How an image is stretched and framed for an encoder."""
 
+import logging
 import math
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 
 import numpy as np
@@ -10,34 +10,49 @@ import torch
 from torch.nn import functional
 
 from talktag.images.noise import level_and_sigma
-from talktag.images.refs import ImageRef
+from talktag.images.refs import ImageRef, Located
+from talktag.images.usable import BadImage
 from talktag.settings.inputs import Preprocessing
 
 NOISE_SIGMAS = 3
 # On a CPU, a stack that stays in the cache is the fastest.
 PIXELS_AT_ONCE, PIXELS_AT_ONCE_ON_A_CARD = 2**18, 2**24
 
-
-def render(ref: ImageRef, how: Preprocessing, size: int) -> torch.Tensor:
-    """Shape (3, size, size), from 0 to 1."""
-    return render_all([ref.pixels(how.background, how.repair)], how, size)[0].expand(3, -1, -1)
+log = logging.getLogger(__name__)
 
 
-def render_all(images: Sequence[np.ndarray], how: Preprocessing, size: int, device: str = "cpu") -> torch.Tensor:
-    """Shape (images, 1 or 3, size, size), from 0 to 1. Decoded images of one shape are worked on together."""
-    by_shape = defaultdict(list)
-    for row, pixels in enumerate(images):
-        by_shape[pixels.shape].append(row)
-    framed = torch.empty((len(images), max(shape[0] for shape in by_shape), size, size), device=device)
-    at_once = PIXELS_AT_ONCE if device == "cpu" else PIXELS_AT_ONCE_ON_A_CARD
-    for rows in by_shape.values():
-        step = max(1, at_once // images[rows[0]].size)
-        for some in (rows[start : start + step] for start in range(0, len(rows), step)):
-            stack = _stretched(np.stack([images[row] for row in some]), how, device)
-            # As channels of one image, so that each sample's place is worked out once.
-            planes = _framed(stack.flatten(0, 1), size, how.zoom)
-            framed[some] = planes.view(len(some), -1, size, size)
-    return framed
+def render(
+    images: Sequence[Located], how: Preprocessing, size: int, device: str = "cpu"
+) -> tuple[list[int], torch.Tensor]:
+    """The places of those that can be decoded, and those as (3, size, size), from 0 to 1."""
+    framed = torch.empty((len(images), 3, size, size), device=device, memory_format=torch.channels_last)
+    places: list[int] = []
+    for run in _runs(images, how, PIXELS_AT_ONCE if device == "cpu" else PIXELS_AT_ONCE_ON_A_CARD):
+        stack = _stretched(np.stack(list(run.values())), how, device)
+        # As channels of one image, so that each sample's place is worked out once.
+        planes = _framed(stack.flatten(0, 1), size, how.zoom)
+        framed[len(places) : len(places) + len(run)] = planes.view(len(run), -1, size, size)
+        places += run
+    return places, framed[: len(places)]
+
+
+def _runs(images: Sequence[Located], how: Preprocessing, most_pixels: int) -> Iterator[dict[int, np.ndarray]]:
+    """Neighbours of one shape, decoded, by their place."""
+    run: dict[int, np.ndarray] = {}
+    for place, image in enumerate(images):
+        if not isinstance(image, ImageRef):
+            continue
+        try:
+            pixels = image.pixels(how.background, how.repair)
+        except BadImage as error:
+            log.warning("%s is left out: %s", image.path, error)
+            continue
+        if run and (next(iter(run.values())).shape != pixels.shape or (len(run) + 1) * pixels.size > most_pixels):
+            yield run
+            run = {}
+        run[place] = pixels
+    if run:
+        yield run
 
 
 def above_noise(pixels: np.ndarray) -> np.ndarray:

@@ -2,7 +2,6 @@
 
 import tempfile
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,9 +11,7 @@ import torch
 from talktag.encoders.batches import in_threads
 from talktag.files.atomic import atomic
 from talktag.files.progress import progress
-from talktag.images.preprocessing import render_all
-from talktag.images.refs import ImageRef
-from talktag.images.usable import BadImage
+from talktag.images.preprocessing import render
 from talktag.learners.base import PixelLearner
 from talktag.learners.examples import Inputs, with_frames
 
@@ -29,14 +26,10 @@ def stack_images(
         return torch.from_numpy(inputs.frames.of(rows))
     stack = torch.zeros((len(rows), len(learner.inputs), 3, size, size), dtype=torch.uint8, device=device)
     for index, name in enumerate(learner.inputs):
-        how, decoded = learner.preprocessing[name], {}
-        for place, row in enumerate(rows if name in inputs.images else ()):
-            with suppress(BadImage):  # the manifest lists it
-                if isinstance(ref := inputs.images[name][row], ImageRef):
-                    decoded[place] = ref.pixels(how.background, how.repair)
-        if decoded:
-            rendered = render_all(list(decoded.values()), how, size, device)
-            stack[list(decoded), index] = rendered.mul_(255).round_().clamp_(0, 255).byte()
+        images = [inputs.images[name][row] for row in rows] if name in inputs.images else []
+        places, rendered = render(images, learner.preprocessing[name], size, device)
+        if places:
+            stack[places, index] = rendered.mul_(255).round_().clamp_(0, 255).byte()
     return stack.flatten(1, 2)
 
 

@@ -58,6 +58,7 @@ def quantise(network: Any, images: torch.Tensor) -> tuple[dict[str, torch.Tensor
     ) -> tuple[torch.Tensor, torch.Tensor]:
         """From rounded values with their steps to the next, which are to be like the `exact` ones."""
         fused, target = fuse_conv_bn_eval(*layers), exact / steps
+        assert fused.bias is not None
         weight, bias = fused.weight * given[1] / steps[:, None], fused.bias.view(-1, 1, 1) / steps
         scales = weight.abs().amax((1, 2, 3), keepdim=True).clamp(min=1e-12) / 127
         weight = (weight / scales).round()

@@ -69,8 +69,8 @@ class Familiarity:
     def fit(cls, examples: Sequence[tuple[Inputs, Features]], specs: Mapping[str, InputSpec]) -> "Familiarity | None":
         spreads, least_peaks = {}, {}
         for name in examples[0][1]:
-            own = np.vstack([each[name] for _, each in examples if not np.isnan(each[name][:, 0]).all()] or [[np.nan]])
-            if len(own := own[~np.isnan(own[:, 0])]) >= FEWEST_EXAMPLES:
+            present = [row for _, each in examples for row in each[name] if not np.isnan(row[0])]
+            if len(own := np.array(present)) >= FEWEST_EXAMPLES:
                 spreads[name] = Spread.fit(own[:: math.ceil(len(own) / MOST_FEATURES)])
         for name, spec in specs.items():
             refs = [
