@@ -6,16 +6,18 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 from explored import true_tag, write_explored
 from talktag.explore import building, process
 from talktag.explore.passages import passages
 from talktag.explore.process import Kernel, Process
 from talktag.explore.vectors import as_cells
+from talktag.explore.views import view
 from talktag.explorer import Explorer
 from talktag.files.errors import InputError
 from talktag.files.outputs import Writer
-from talktag.images.refs import Problem
+from talktag.images.refs import ImageFile, Problem
 
 DOUBLE, COMPACT, BENT, LOST = "1000", "1001", "1002", "1047"
 
@@ -157,3 +159,12 @@ def test_an_oddity_is_found_whether_or_not_it_is_in_the_sample_but_a_lost_image_
     found = pd.concat(building.indexed([tmp_path / "0.parquet", tmp_path / "1.parquet"]))
     order = found.sort_values("unusual", ascending=False)["subject_id"].astype(int).tolist()
     assert sorted(order[:9]) == list(range(11, 20)) and order[-2:] == [10, 0]
+
+
+def test_noise_is_cut_away_only_where_there_is_sky_to_measure_it_in(tmp_path):
+    radii = np.hypot(*(np.indices((48, 48)) - 24.0))
+    noise = np.random.default_rng(0).normal(size=(48, 48))
+    for name, width in (("field", 2), ("close-up", 20)):
+        Image.fromarray(np.float32(30 * np.exp(-((radii / width) ** 2) / 2) + noise)).save(tmp_path / f"{name}.tiff")
+    field, close_up, lost = (ImageFile(str(tmp_path / f"{name}.tiff")) for name in ("field", "close-up", "lost"))
+    assert view("radio", [field, lost, lost]).clip_noise and not view("radio", [field, field, close_up]).clip_noise

@@ -1,11 +1,14 @@
 from talktag.encoders.checkpoints import read_checkpoint
 from talktag.explore.encoding import SubjectEncoder
+from talktag.explore.views import sample_images
+from talktag.images.lists import entries
 from talktag.prediction.subjects import stream_with_images
 from talktag.workflow.job import running
 from talktag.workflow.job_settings import Kinds
 
 with running(Kinds) as job:
-    encode = SubjectEncoder(read_checkpoint(job.input.encoder), job.settings.kinds, job.hardware(), job.cache)
+    sample = sample_images(entries(*job.input.images))
+    encode = SubjectEncoder(read_checkpoint(job.input.encoder), job.settings.kinds, sample, job.hardware(), job.cache)
     blocks = stream_with_images(
         job.input.subjects, job.input.images, int(job.wildcards.shard), int(job.wildcards.shards)
     )

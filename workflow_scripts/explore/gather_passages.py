@@ -1,4 +1,4 @@
-from talktag.prediction.subjects import stream
+from talktag.files.blocks import stream
 from talktag.settings.records import Record
 from talktag.workflow.job import running
 

@@ -10,10 +10,10 @@ import pandas as pd
 import pyarrow.parquet as pq
 
 from talktag.explore.vectors import VECTOR, as_cells, drawn, from_cells, squared_distances
+from talktag.files.blocks import stream
 from talktag.files.errors import InputError
 from talktag.images.lists import from_json
 from talktag.images.manifest import require_most
-from talktag.prediction.subjects import stream
 
 COMPONENTS = 64
 # The components are fitted to this many subjects, and every subject is compared with them.

@@ -12,15 +12,16 @@ from talktag.encoders.checkpoints import verified
 from talktag.encoders.embedder import Embedder
 from talktag.encoders.hardware import Hardware
 from talktag.encoders.image_encoder import ImageEncoder
-from talktag.explore.settings import input_spec
+from talktag.explore.settings import text_spec
 from talktag.explore.vectors import VECTOR, as_cells
+from talktag.explore.views import view
 from talktag.files.digests import text_digest
 from talktag.images.lists import as_json
 from talktag.images.manifest import check_images
 from talktag.images.preprocessing import turned
 from talktag.images.refs import Images, Located
 from talktag.settings.fields import Kind
-from talktag.settings.inputs import TEXT, Checkpoint
+from talktag.settings.inputs import TEXT, Checkpoint, InputSpec
 
 TURNS = 4
 
@@ -48,12 +49,14 @@ class TurningEmbedder(Embedder):
 class SubjectEncoder:
     """By their images or, in a data set that has none, by their comments."""
 
-    def __init__(self, checkpoint: Checkpoint, kinds: Mapping[str, Kind], hardware: Hardware, cache: Path) -> None:
+    def __init__(
+        self, checkpoint: Checkpoint, kinds: Mapping[str, Kind], sample: Images, hardware: Hardware, cache: Path
+    ) -> None:
         self.threads = hardware.threads
-        self.embedders = {
-            name: (Embedder if kind == "picture" else TurningEmbedder)(input_spec(checkpoint, kind), hardware, cache)
-            for name, kind in kinds.items()
-        } or {TEXT: Embedder(input_spec(checkpoint), hardware, cache)}
+        self.embedders = {} if kinds else {TEXT: Embedder(text_spec(checkpoint), hardware, cache)}
+        for name, kind in kinds.items():
+            spec = InputSpec(pooling="mean", kind=kind, preprocessing=view(kind, sample[name]), checkpoint=checkpoint)
+            self.embedders[name] = (Embedder if kind == "picture" else TurningEmbedder)(spec, hardware, cache)
 
     def __call__(self, rows: pd.DataFrame, images: Images) -> pd.DataFrame:
         checked, vectors = {}, {}

@@ -11,7 +11,7 @@ import pandas as pd
 
 from talktag.explore.known import BySubject, KnownTags, Rows
 from talktag.explore.loading import read_labels, read_predictions, read_with_vectors
-from talktag.explore.process import Kernel, Process
+from talktag.explore.process import NOISE, Kernel, Process
 from talktag.explore.search import Passages, SentenceEncoder
 from talktag.explore.settings import COMMENTS, DESCRIPTION, HASHTAGS, PASSAGES, SUBJECTS, Description
 from talktag.explore.vectors import drawn
@@ -23,8 +23,6 @@ from talktag.settings.fields import Kind
 
 # Suggestions are chosen among this many of the most promising, by their mean plus so many standard deviations.
 SHORTLIST, CURIOSITY = 10_000, 0.5
-# What is sought is taken to be rare: of subjects unlike any that were judged, no higher score is expected.
-RARE = 0.25
 # This many subjects, drawn at random, stand for the ordinary ones.
 ORDINARY = 1000
 # The score of a subject with nothing to go by. Every other is higher.
@@ -167,9 +165,14 @@ class Explorer:
         return self._ranking(_squashed(scores / 2), count)
 
     def rank(self, judgements: Mapping[str, float], tag: str | None = None, count: int | None = None) -> pd.DataFrame:
-        """Every subject, given some scores from 0 to 1. A subject that has one keeps it."""
+        """Every subject, given some scores from 0 to 1. A subject that has one keeps it.
+
+        The others get the benefit of the doubt, as in `suggest`: one that may be good beats one known as middling.
+        """
         judged = self._judged(judgements)
-        return self._ranking(_with_judged(self._learn(judged, tag)[0], judged), count)
+        promise, spread, _ = self._learn(judged, tag)
+        doubt = CURIOSITY * spread * np.sqrt(NOISE) if len(judged) else 0
+        return self._ranking(_with_judged(promise + doubt, judged), count)
 
     def suggest(
         self, judgements: Mapping[str, float], count: int = 10, tag: str | None = None, exclude: Iterable[str] = ()
@@ -198,8 +201,8 @@ class Explorer:
         """Each subject's likely score, how far judgements can move it, and the process that moves it."""
         expected = self._expected_of(normalise(tag)) if tag else None
         if expected is None:
-            # Strictly between no and yes, so that noes alone, or yeses alone, still teach something.
-            expected = np.full(len(self._usable), min((judged.sum() + RARE) / (len(judged) + 1), RARE))
+            # The mean judgement, but strictly between no and yes: noes alone, or yeses alone, still teach.
+            expected = np.full(len(self._usable), min((judged.sum() + 0.5) / (len(judged) + 2), 0.5))
             spread = np.full(len(expected), 0.5)
         else:
             spread = np.sqrt(expected.clip(0.1, 1))

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from talktag.explore.passages import as_words, denies
-from talktag.explore.settings import input_spec
+from talktag.explore.settings import text_spec
 from talktag.files.errors import InputError
 from talktag.settings.inputs import Checkpoint
 
@@ -27,7 +27,7 @@ class SentenceEncoder:
         from talktag.encoders.embedder import Embedder
         from talktag.encoders.hardware import choose_hardware
 
-        return Embedder(input_spec(self.checkpoint), choose_hardware("cpu", "float32"), None)
+        return Embedder(text_spec(self.checkpoint), choose_hardware("cpu", "float32"), None)
 
     def __call__(self, words: str) -> np.ndarray:
         with self._turn:
