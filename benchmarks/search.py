@@ -1,4 +1,4 @@
-"""Do a tag's plain words find its subjects, with no hashtag to go by? python benchmarks/search.py DATA_FOLDER WORK_FOLDER"""
+"""Do a tag's words find it without any hashtag? python benchmarks/search.py DATA_FOLDER WORK_FOLDER"""
 
 import json
 import re
