@@ -8,7 +8,8 @@ STEMS = {stem for name in PLAN.datasets for stem in PLAN.samples(name)}
 
 rule make_sample:
     input:
-        files_of(SAMPLE),
+        # The review page's file is only watched: Snakemake fails a job whose input changes just as it ends.
+        lambda w: [path for path in files_of(SAMPLE)(w) if path != layout.VERDICTS.format(dataset=w.dataset)],
         catalogue=rules.gather_predictions.output.catalogue,
         targets=layout.TARGETS,
     output:
