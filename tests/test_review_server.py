@@ -59,8 +59,8 @@ def test_images_go_by_subject_and_name_only(client):
     def image(subject="1000", name="radio", stretch="auto"):
         return client.get("image", subject=subject, name=name, stretch=stretch, size="large")
 
-    stretched = {image(stretch=each).data for each in ("linear", "sqrt", "log", "zscale")}
-    assert [Image.open(io.BytesIO(each)).size for each in stretched] == [(32, 32)] * 4
+    stretched = {image(stretch=each).data for each in ("linear", "asinh", "sqrt", "log", "zscale")}
+    assert [Image.open(io.BytesIO(each)).size for each in stretched] == [(32, 32)] * 5
     refused = [image("../images/1000.png"), image(name="../../settings.yaml"), image("1047"), image(stretch="x")]
     assert [each.status_code for each in refused] == [400, 404, 404, 404]
     assert client.get("static/../app.py").status_code == 404
@@ -108,6 +108,12 @@ def test_the_interval_narrows_to_that_of_the_sample_and_records_nothing(client, 
     client.ask("undo", "check", "bent", subject=subjects[0], at=at)
     assert client.ask("interval", "check", "bent") == interval
     assert read_verdicts([VERDICTS], drawn=False).empty
+
+
+def test_a_draw_that_the_index_does_not_cover_is_refused(client, drawn):
+    drawn.iloc[0, 0] = "newcomer"
+    drawn.to_csv("results/sky/work/samples/bent.check.csv")
+    assert "`explore`" in client.ask("unseen", "check", "bent", status=400)["error"]
 
 
 def test_suggestions_follow_the_verdicts_on_a_new_tag(client):

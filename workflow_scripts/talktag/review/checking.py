@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from talktag.files.errors import InputError
 from talktag.files.outputs import read_json
 from talktag.labels.names import normalise
 from talktag.review.verdicts import VerdictBook, read_files
@@ -28,33 +29,40 @@ class Check:
     predictions: Path
     targets: Path
     # A run may replace the draw while the page shows it. The earlier one stays on record, so its chances hold.
-    _offered: dict[str, float] = field(default_factory=dict)
+    _chances: dict[str, float] = field(default_factory=dict)
 
     @property
     def is_drawn(self) -> bool:
         return Path(self.settings.blank_check_file).exists()
 
     def answers(self) -> pd.DataFrame:
-        rows = self._rows()
+        rows = self.rows()
         return self.book.on(self.settings.sample.tag, rows[rows["chance"].notna()])
 
-    def waiting(self) -> list[str]:
+    def offered(self) -> list[str]:
         """In the random order of the check file."""
-        rows = read_files([Path(self.settings.blank_check_file)], "utf-8")
-        rows = self.book.in_catalogue(rows[rows["cleaned"] == normalise(self.settings.sample.tag)])
-        self._offered.update(zip(rows["subject_id"], rows["chance"], strict=True))
-        return rows["subject_id"][~rows["subject_id"].isin(self.answers().index)].tolist()
+        rows = self.book.in_catalogue(self._check_file())
+        self._chances.update(zip(rows["subject_id"], rows["chance"], strict=True))
+        return rows["subject_id"].tolist()
+
+    def waiting(self) -> list[str]:
+        offered, answered = self.offered(), set(self.answers().index)
+        if len(offered) < len(self._check_file()):  # to pass over those would bias the sample
+            raise InputError("The draw has subjects that the index lacks. Run the target `explore`, and start again.")
+        return [each for each in offered if each not in answered]
 
     def chance_of(self, subject_id: str) -> float | None:
-        self.waiting()
-        return (self._offered | self.answers()["chance"].to_dict()).get(subject_id)
+        if subject_id not in self._chances:
+            self.offered()
+            self._chances.update(self.answers()["chance"].to_dict())
+        return self._chances.get(subject_id)
 
     def interval(self) -> Interval | None:
         if not (self.predictions.exists() and self.targets.exists()):  # a run is making them
             return None
         sample = self.settings.sample
         catalogue = read_probabilities(self.predictions, list(read_json(self.targets)), sample.tag)
-        made = make_sample(catalogue, self._rows(), sample, Path(self.settings.draws), read_only=True)
+        made = make_sample(catalogue, self.rows(), sample, Path(self.settings.draws), read_only=True)
         if (cut := made.so_far) is None:
             return None
         purity, completeness = (
@@ -64,5 +72,9 @@ class Check:
         status = "" if self.waiting() else made.summary["status"][0]
         return Interval(int(cut["subjects"]), purity, completeness if pd.notna(completeness[1]) else None, status)
 
-    def _rows(self) -> pd.DataFrame:
+    def _check_file(self) -> pd.DataFrame:
+        rows = read_files([Path(self.settings.blank_check_file)], "utf-8")
+        return rows[rows["cleaned"] == normalise(self.settings.sample.tag)]
+
+    def rows(self) -> pd.DataFrame:
         return self.book.rows(first=check_file.filled_in(self.settings))

@@ -4,7 +4,7 @@ import io
 from collections.abc import Callable
 
 import numpy as np
-from astropy.visualization import LogStretch, ZScaleInterval
+from astropy.visualization import AsinhStretch, LogStretch, ZScaleInterval
 from PIL import Image
 
 from talktag.images.refs import ImageRef
@@ -16,8 +16,15 @@ def _above_sky(pixels: np.ndarray) -> np.ndarray:
     return ((pixels - floor) / (1 - floor)).clip(0) if floor < 0.5 else pixels
 
 
+def _softened(pixels: np.ndarray) -> np.ndarray:
+    """Linear for a picture that is already stretched, and the steeper the further a peak stands out of its sky."""
+    lifted = _above_sky(pixels)
+    return AsinhStretch(4 * np.nanpercentile(lifted, 90) or 0.1)(lifted)
+
+
 STRETCHES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "linear": lambda pixels: pixels,
+    "asinh": _softened,
     "sqrt": lambda pixels: np.sqrt(_above_sky(pixels)),
     "log": lambda pixels: LogStretch(300)(_above_sky(pixels)),
     "zscale": lambda pixels: ZScaleInterval(contrast=0.1)(pixels),
@@ -29,7 +36,7 @@ def png(image: ImageRef, kind: str, stretch: str, size: int) -> bytes:
     """No larger than `size`, and never enlarged. Raises BadImage."""
     pixels = image.pixels("white", repair=False) if kind == "picture" else image.pixels()
     if stretch == AUTO:
-        stretch = "sqrt" if kind == "radio" and len(pixels) == 1 else "linear"
+        stretch = "asinh" if kind == "radio" and len(pixels) == 1 else "linear"
     levels = (np.nan_to_num(STRETCHES[stretch](pixels)).clip(0, 1) * 255).round().astype(np.uint8)
     picture = Image.fromarray(levels[0] if len(levels) == 1 else levels.transpose(1, 2, 0))
     picture.thumbnail((size, size), Image.Resampling.LANCZOS)

@@ -8,7 +8,7 @@ from math import isnan
 import pandas as pd
 from astropy.coordinates import Angle
 
-from talktag.explore.explorer import Explorer
+from talktag.explore.explorer import UNUSABLE, Explorer
 from talktag.files.errors import InputError
 from talktag.images.refs import Problem
 from talktag.labels.matrix import MAJORITY
@@ -96,10 +96,8 @@ class Session:
         if wanted.mode == "check":
             shown = set(wanted.shown)
             return [each for each in self.check(wanted.tag).waiting() if each not in shown]
-        judged, check = self._judged(wanted.tag), self._check_if_any(wanted.tag)
-        # To meet a drawn subject high in a ranking would give the model's answer away.
-        drawn = [*check.waiting(), *check.answers().index] if check else []
-        passed = {*wanted.shown, *judged.index, *drawn}
+        judged = self._judged(wanted.tag)
+        passed = {*wanted.shown, *judged.index, *self._drawn(wanted.tag)}
         if wanted.mode == "find":
             scores = judged["settled"].map(SCORES).dropna().to_dict()
             exclude = passed.union(self.explorer.labelled(wanted.tag))
@@ -137,13 +135,17 @@ class Session:
 
     def found(self, tag: str) -> pd.DataFrame:
         """Those for which yes holds, in a draw or outside one."""
-        rows = self._judged(tag)[["settled"]]
-        if check := self._check_if_any(tag):
-            rows = rows.combine_first(check.answers()[["settled"]])
+        check = self._check_if_any(tag)
+        rows = self.book.on(tag, check.rows() if check else self.book.rows())
         return self.explorer.positions(sorted(rows.index[rows["settled"] == "yes"])).assign(tag=tag)
 
     def _check_if_any(self, tag: str) -> Check | None:
         return next((each for each in self.checks if normalise(each.settings.sample.tag) == normalise(tag)), None)
+
+    def _drawn(self, tag: str) -> set[str]:
+        """To meet one of these high in a ranking, or with its label, would spoil the check."""
+        check = self._check_if_any(tag)
+        return {*check.offered(), *check.answers().index} if check else set()
 
     def _judged(self, tag: str) -> pd.DataFrame:
         """Outside any draw. What a draw showed must not steer which subjects a model learns from."""
@@ -165,8 +167,11 @@ class Session:
         verdicts = self._judged(tag)["settled"]
         yes, no = (set(verdicts.index[verdicts == word]) for word in SCORES)
         examples = yes.union(self.explorer.labelled(tag)) - no
-        nearest = self.explorer.nearest(subject_id, examples or self._with_any_label, SIMILAR)["subject_id"]
-        return [(each, tag if examples else ", ".join(_named(self.explorer.subject(each).labels))) for each in nearest]
+        nearest = self.explorer.nearest(subject_id, (examples or self._with_any_label) - self._drawn(tag), SIMILAR)
+        return [
+            (each, tag if examples else ", ".join(_named(self.explorer.subject(each).labels)))
+            for each in nearest["subject_id"][nearest["score"] > UNUSABLE]
+        ]
 
 
 def _named(labels: dict[str, float]) -> list[str]:

@@ -85,8 +85,11 @@ def turn_at(path: Path) -> FileLock:
 
 
 @contextmanager
-def editing(path: Path, encoding: str) -> Iterator[Sheet]:
-    """The file is replaced whole, so a reader or a kill never meets half a row. Hold `turn_at` meanwhile."""
+def editing(path: Path, encoding: str, read_back: bool = True) -> Iterator[Sheet]:
+    """The file is replaced whole, so a reader or a kill never meets half a row. Hold `turn_at` meanwhile.
+
+    With `read_back`, a change that would leave it unreadable is refused.
+    """
     real, before = path.resolve(), _content(path)
     try:
         yield (sheet := Sheet(before.decode(encoding), path))
@@ -97,7 +100,8 @@ def editing(path: Path, encoding: str) -> Iterator[Sheet]:
         stream.write(after)
         stream.flush()
         try:
-            read_verdicts([stream.name], encoding)
+            if read_back:
+                read_verdicts([stream.name], encoding)
         except InputError as error:
             raise InputError(str(error).replace(stream.name, str(path))) from error
         if real.exists():

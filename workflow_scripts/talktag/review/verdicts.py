@@ -15,19 +15,21 @@ from talktag.review.verdict_file import editing, turn_at
 from talktag.samples.making import places_of
 
 TICK = pd.Timedelta(milliseconds=1)
+Versions = tuple[tuple[Path, int, int, int], ...]
 
 
 def read_files(paths: Sequence[Path], encoding: str, drawn: bool = True) -> pd.DataFrame:
     """`read_verdicts`, which reads again only when a file has changed. Do not change what it gives."""
+    return _read(_versions(paths), encoding, drawn)
+
+
+def _versions(paths: Sequence[Path]) -> Versions:
     stats = {path: path.stat() for path in paths if path.exists()}
-    versions = tuple(
-        (path, each.st_ino, each.st_ctime_ns, each.st_size) for path, each in stats.items() if each.st_size
-    )
-    return _read(versions, encoding, drawn)
+    return tuple((path, each.st_ino, each.st_ctime_ns, each.st_size) for path, each in stats.items() if each.st_size)
 
 
 @lru_cache(16)
-def _read(versions: tuple[tuple[Path, int, int, int], ...], encoding: str, drawn: bool) -> pd.DataFrame:
+def _read(versions: Versions, encoding: str, drawn: bool) -> pd.DataFrame:
     return read_verdicts([path for path, *_ in versions], encoding, drawn)
 
 
@@ -36,6 +38,8 @@ class VerdictBook:
         self.own, self.files, self.encoding, self.reviewer = own, [*listed, own], encoding, reviewer.strip()
         self.ids = pd.Series(ids, dtype="str")
         self._keys = keys_of(self.ids)
+        self._as_left: Versions | None = None  # by the last verdict given here
+        self._times: dict[tuple[str, str], pd.Timestamp] = {}  # of the latest verdict on each pair
 
     def rows(self, drawn: bool = True, first: Sequence[Path] = ()) -> pd.DataFrame:
         return read_files([*first, *self.files], self.encoding, drawn)
@@ -61,15 +65,18 @@ class VerdictBook:
     def give(self, subject_id: str, tag: str, verdict: str, chance: float | None) -> str:
         """Its time, by which it can be taken back. It is on disk when this returns."""
         with turn_at(self.own):
-            rows = self.rows()
-            earlier = rows["at"][(rows["key"] == subject_id.lower()) & (rows["cleaned"] == normalise(tag))].dropna()
+            if edited := _versions(self.files) != self._as_left:
+                dated = self.rows().dropna(subset="at").sort_values("at")
+                self._times = dict(zip(zip(dated["key"], dated["cleaned"], strict=True), dated["at"], strict=True))
+            pair, now = (subject_id.lower(), normalise(tag)), pd.Timestamp.now("UTC")
             # The latest verdict holds, and a time typed without its zone may lie in the future.
-            time = max([pd.Timestamp.now("UTC"), *(earlier + TICK)])
+            time = self._times[pair] = max(now, self._times.get(pair, now) + TICK)
             at = time.isoformat(timespec="milliseconds").replace("+00:00", "Z")
             cells = {"subject_id": subject_id, "tag": tag, "verdict": verdict, "reviewer": self.reviewer, "at": at}
             safe = spreadsheet_safe(pd.DataFrame([cells | {"chance": "" if chance is None else repr(chance)}]))
-            with editing(self.own, self.encoding) as sheet:
+            with editing(self.own, self.encoding, read_back=edited) as sheet:
                 sheet.append({name: safe[name][0] for name in safe.columns})
+            self._as_left = _versions(self.files)
         return at
 
     def take_back(self, subject_id: str, at: str) -> None:

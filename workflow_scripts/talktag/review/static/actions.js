@@ -6,11 +6,11 @@ import { columns } from "./grid.js";
 import { judge, retry, undo } from "./judging.js";
 import { move, open, reveal } from "./list.js";
 import { measure } from "./purity.js";
-import { current, looks, plain, restyle, state, tagSlot, task, update } from "./state.js";
+import { current, looks, plain, restyle, state, task, update } from "./state.js";
 
 export const MODES = ["check", "find", "search", "unusual"];
 const LISTS = ["unseen", "yes", "no", "unsure"];
-const STRETCHES = ["auto", "linear", "sqrt", "log", "zscale"];
+const STRETCHES = ["auto", "linear", "asinh", "sqrt", "log", "zscale"];
 
 const after = (values, value) => values[(values.indexOf(value) + 1) % values.length];
 const without = (subjects, subject) => subjects.filter((each) => each !== subject);
@@ -118,7 +118,8 @@ function nameTag({ target }) {
   const typed = target.value.trim();
   target.blur();
   if (!plain(typed)) return update();
-  state.tags[tagSlot()] = (target === $("tag") && state.overview.tags.find((each) => plain(each) === plain(typed))) || typed;
+  if (target === $("sample")) state.tags.check = target.value;
+  else state.tags.find = state.tags.free = state.overview.tags.find((each) => plain(each) === plain(typed)) ?? typed;
   begin();
 }
 

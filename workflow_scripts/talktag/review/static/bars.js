@@ -33,7 +33,8 @@ function example(subject, verdict) {
 function drawToolbar() {
   const { mode, like, unlike } = state;
   $("naming").hidden = mode === "check";
-  $("sampling").hidden = mode !== "check" || !state.overview.samples.length;
+  $("sampling").hidden = mode !== "check" || !task().tag;
+  $("lists").hidden = !task().tag;
   $("words").hidden = $("examples").hidden = mode !== "search";
   $("purpose").hidden = !PURPOSES[mode];
   $("purpose").textContent = PURPOSES[mode] ?? "";

@@ -2,12 +2,13 @@
 
 import { ask } from "./api.js";
 import { $, counted } from "./dom.js";
-import { advance, noteVerdict, readVerdicts, rethink, reveal } from "./list.js";
+import { advance, catchUp, noteVerdict, readVerdicts, rethink, reveal } from "./list.js";
 import { measureIfDue } from "./purity.js";
 import { isShown, state, task, update } from "./state.js";
 
 const given = [];
 let failed = [];
+let catchingUp;
 let queue = Promise.resolve();
 
 export const lastGiven = () => given.findLast((each) => isShown(each) && !each.undone);
@@ -44,7 +45,8 @@ function save(change) {
     await send(change).catch((error) => report(change, error));
     update({ saving: state.saving.filter((each) => each !== change) });
     if (state.saving.length || $("failure").open) return;
-    readVerdicts().catch(() => {}); // for other tabs' and reviewers' verdicts; the next save reports a fault
+    clearTimeout(catchingUp);
+    catchingUp = setTimeout(catchUp, 3000);
     rethink();
     measureIfDue();
   });

@@ -24,6 +24,9 @@ export async function readVerdicts() {
   update({ verdicts: new Map(rows.map(([subject, verdict, settled]) => [subject, { verdict, settled }])) });
 }
 
+/** With other tabs and reviewers. A fault here is left for the next save to report. */
+export const catchUp = () => readVerdicts().catch(() => {});
+
 export function noteVerdict(subject, verdict) {
   reading++;
   state.verdicts = new Map([[subject, null], ...state.verdicts]).set(subject, { verdict, settled: verdict });

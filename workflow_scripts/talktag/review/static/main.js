@@ -4,7 +4,7 @@ import { ask } from "./api.js";
 import { describeDataset, drawBars } from "./bars.js";
 import { $, el } from "./dom.js";
 import { drawGrid } from "./grid.js";
-import { readVerdicts } from "./list.js";
+import { catchUp } from "./list.js";
 import { drawPurity } from "./purity.js";
 import { drawSingle } from "./single.js";
 import { changes, current, looks, plain, standing, state, tagSlot, task } from "./state.js";
@@ -35,7 +35,7 @@ try {
   state.overview = await ask("overview");
   describeDataset();
   changes.addEventListener("change", draw);
-  addEventListener("focus", () => readVerdicts().catch(() => {})); // another tab may have judged
+  addEventListener("focus", catchUp);
   listen();
   start();
 } catch (error) {

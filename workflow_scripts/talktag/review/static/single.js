@@ -6,7 +6,7 @@ import { AHEAD } from "./list.js";
 import { current, looks, standing, state, task } from "./state.js";
 import { drawTiles, frame, tile, VERDICTS } from "./tiles.js";
 
-const BEHIND = 7;
+const BEHIND = 5;
 let ready = new Map(); // the subjects around the cursor, with their images and details on the way
 
 function prepared(subject) {
@@ -55,7 +55,8 @@ export function drawSingle() {
   if ($("single").hidden) return;
   const { list, cursor } = state;
   const subject = current();
-  ready = new Map([subject, ...list.slice(Math.max(cursor - 1, 0), cursor + AHEAD)].filter((each, index) => !index || each !== subject).map(prepared));
+  const around = new Set([subject, ...list.slice(Math.max(cursor - 1, 0), cursor + AHEAD)]);
+  ready = new Map([...around].map(prepared));
   const [[key, { frames, details }]] = ready;
   $("stage").style.setProperty("--columns", frames.length > 3 ? Math.ceil(Math.sqrt(frames.length)) : frames.length);
   fill($("stage"), key, () => frames);
@@ -63,5 +64,6 @@ export function drawSingle() {
   fill($("subject"), subject, () => [subject]);
   $("verdict").textContent = verdictLine(subject);
   $("verdict").dataset.verdict = standing(subject);
+  $("strip").style.setProperty("--behind", Math.min(cursor, BEHIND));
   drawTiles($("strip"), list.slice(Math.max(cursor - BEHIND, 0), cursor + AHEAD), tile);
 }
