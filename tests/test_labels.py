@@ -5,7 +5,7 @@ import pytest
 
 from talktag.dataset.funnel import select_subjects
 from talktag.files.errors import InputError
-from talktag.labels.pairs import attach_targets, label_matrix, positive_only_tags, rank_pairs, require_negatives
+from talktag.labels.pairs import attach_targets, label_matrix, positive_only_tags, rank_pairs, require_yes_and_no
 from talktag.settings.split import Split
 from talktag.workflow import wiring
 from talktag.workflow.plan import Plan
@@ -47,7 +47,14 @@ def test_confirming_hashtags_changes_nothing_and_a_stray_one_makes_no_negatives(
 def test_a_lone_hashtag_target_beside_votes_is_refused():
     pairs = ranked(("a", "bent", 1, "hashtag"), ("a", "odd", 0, "votes"), ("b", "odd", 1, "votes"))
     with pytest.raises(InputError, match="known not to be 'bent'"):
-        require_negatives(label_matrix(pd.Series(["a", "b"]), pairs, ["bent", "odd"]), ["bent", "odd"])
+        require_yes_and_no(label_matrix(pd.Series(["a", "b"]), pairs, ["bent", "odd"]), ["bent", "odd"])
+
+
+@pytest.mark.parametrize(("value", "advice"), [(1, "verdicts of no"), (0, "verdicts of yes")])
+def test_a_target_with_verdicts_of_one_kind_is_refused(value, advice):
+    pairs = ranked(("a", "odd", value, "verdict"), ("b", "odd", value, "verdict"))
+    with pytest.raises(InputError, match=advice):
+        require_yes_and_no(label_matrix(pairs["key"], pairs, ["odd"]), ["odd"])
 
 
 @pytest.mark.parametrize("split", [Split(by="first_comment"), Split(by="column", column="s")])

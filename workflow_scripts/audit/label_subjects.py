@@ -2,7 +2,7 @@ import pandas as pd
 
 from talktag.catalogue.crossmatch import forum_only
 from talktag.dataset.split import require_enough
-from talktag.labels.pairs import agreement, attach_targets, label_matrix, outcome, require_negatives
+from talktag.labels.pairs import agreement, attach_targets, label_matrix, outcome, require_yes_and_no
 from talktag.labels.targets import require_two
 from talktag.settings.records import Record
 from talktag.workflow.job import running
@@ -16,7 +16,7 @@ with running(Record) as job:
     forum = attach_targets(subjects, pairs, targets)
     forum["distinct_tags"] = subject_tags["key"].value_counts().reindex(forum["key"], fill_value=0).to_numpy()
     require_enough(labelled := forum[(forum["status"] == "matched") & forum["labelled"]])
-    require_negatives(label_matrix(labelled["key"], pairs, targets), targets)
+    require_yes_and_no(label_matrix(labelled["key"], pairs, targets), targets)
     job.write.table(forum, job.output.forum_subjects)
     job.write.table(labelled[["subject_id"]], job.output.labelled)
     job.write.table(forum_only(forum, subject_tags), job.output.forum_only)

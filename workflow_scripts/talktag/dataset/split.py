@@ -82,8 +82,8 @@ def _places(subjects: pd.DataFrame, held: HeldSplit) -> tuple[np.ndarray, dict[s
 def require_enough(labelled: pd.DataFrame) -> None:
     if len(labelled) < sum(FEWEST.values()):
         raise InputError(
-            f"split: too few subjects. Only {len(labelled)} in the catalogue carry a target tag, and at least "
-            f"{sum(FEWEST.values())} are needed. Add targets or data."
+            f"split: too few subjects. Only {len(labelled)} in the catalogue have a label or a verdict on a target, "
+            f"and at least {sum(FEWEST.values())} are needed. Add targets or data, or judge more in `talktag review`."
         )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from talktag.files.errors import InputError
+from talktag.files.errors import InputError, sample
 from talktag.files.ids import among
 from talktag.labels.matrix import MAJORITY, Labels
 from talktag.labels.names import normalise
@@ -115,10 +115,15 @@ def positive_only_tags(pairs: pd.DataFrame, targets: Sequence[str]) -> list[bool
     return ((named > voted) & ~((named < STRAY_SHARE * yes) & (no > 0))).tolist()
 
 
-def require_negatives(labels: Labels, targets: Sequence[str]) -> None:
+def require_yes_and_no(labels: Labels, targets: Sequence[str]) -> None:
+    if not labels.true.any():
+        raise InputError(
+            f"tags.targets: no subject in the catalogue is known to be {sample(targets)}, so nothing can be learned. "
+            "Give some verdicts of yes, or choose other targets."
+        )
     for column, tag in enumerate(targets):
         known = labels.known[:, column]
-        if not known.all() and labels.true[known, column].all():
+        if (len(targets) == 1 or not known.all()) and labels.true[known, column].all():
             raise InputError(
                 f"tags.targets: no subject in the catalogue is known not to be {tag!r}, so it cannot be learned. "
                 "Give some verdicts of no, add a second target from the same source, or remove it."

@@ -154,7 +154,9 @@ def _require_used(
     for name in (target.name for target in targets if target.name not in used):
         own = ignored[audit["target"] == name]
         if own.empty:
-            advice = f"{did_you_mean(normalise(name), subjects.index)} Remove it, or list its tags under `from`."
+            judged = audit["cleaned"][audit["subjects"] == 0]
+            advice = did_you_mean(normalise(name), [*subjects.index, *judged])
+            advice += " Remove it, list its tags under `from`, or give verdicts on it outside a sample's draw."
         elif own.all():
             advice = " Its tags are under tags.ignore. Remove it from one of the two."
         else:

@@ -28,6 +28,7 @@ class Overview:
     subjects: int
     simulated: bool
     images: list[str]
+    pictures: list[str]  # those images that are plots or photographs, and not of the sky
     tags: list[str]
     targets: list[str]
     targets_listed: bool  # in the configuration
@@ -67,6 +68,7 @@ class Session:
             subjects=len(explorer.subject_ids),
             simulated=explorer.simulated,
             images=list(explorer.kinds),
+            pictures=[name for name, kind in explorer.kinds.items() if kind == "picture"],
             tags=list(tags.values()),
             targets=self.targets,
             targets_listed=self.targets_listed,

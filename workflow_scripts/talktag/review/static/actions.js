@@ -1,6 +1,7 @@
 // What the keys and buttons do.
 
 import { openExport } from "./advice.js";
+import { ask } from "./api.js";
 import { $ } from "./dom.js";
 import { columns } from "./grid.js";
 import { judge, retry, undo } from "./judging.js";
@@ -127,6 +128,9 @@ export function listen() {
   addEventListener("keydown", onKey);
   addEventListener("click", onClick);
   for (const id of ["tag", "sample"]) $(id).addEventListener("change", nameTag);
+  // The first search loads a language model, which can happen while the person types.
+  const warmUp = () => state.overview.why_no_search || ask("unseen", { ...task(), words: "source" }).catch(() => {});
+  $("words").addEventListener("focus", warmUp, { once: true });
   // A datalist offers only what matches the text that is there.
   $("tag").addEventListener("pointerdown", () => Object.assign($("tag"), { placeholder: task().tag, value: "" }));
   $("tag").addEventListener("blur", () => update());

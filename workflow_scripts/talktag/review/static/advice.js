@@ -36,7 +36,7 @@ function forSearch() {
 
 function advice() {
   if (state.problem) return ["That did not work", code(state.problem), say("Press R to try again.")];
-  if (state.loading) return [state.mode === "search" && state.words ? "Searching…" : ""];
+  if (state.loading) return [state.mode === "search" && state.words ? "Searching…" : "Loading…"];
   if (state.mode === "check" && (state.show === "unseen" || !sample()?.drawn)) return forCheck();
   if (state.show !== "unseen") return [`No verdict of ${state.show} on “${task().tag}” yet`];
   if (state.mode === "search" && !state.words && !state.like.length) return forSearch();
@@ -45,6 +45,7 @@ function advice() {
 
 export function drawAdvice() {
   if ($("empty").hidden) return;
+  $("empty").classList.toggle("waiting", state.loading);
   const [title, ...parts] = advice();
   fill($("empty"), [title, parts.map((each) => each.textContent)], () => [el("h2", {}, title), ...parts]);
 }

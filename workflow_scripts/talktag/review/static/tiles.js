@@ -25,7 +25,7 @@ export function frame(subject, name, size) {
     onerror: () => image.replaceWith(el("p", {}, "No image")),
     src: address(subject, name, size),
   });
-  return el("div", { className: "frame" }, image);
+  return el("div", { className: state.overview.pictures.includes(name) ? "frame picture" : "frame" }, image);
 }
 
 export function tile(subject, caption = subject) {
