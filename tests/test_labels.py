@@ -77,6 +77,16 @@ def test_a_verdict_on_a_subject_with_no_comment_or_split_trains(split):
     assert dataset["split"][-2:].tolist() == ["test", "train"]
 
 
+def test_a_lone_yes_in_the_test_split_is_refused():
+    ids = list(map(str, range(10)))
+    pairs = ranked(*((key, "odd", int(key == "9"), "verdict") for key in ids))
+    subjects = pd.DataFrame(
+        {"key": ids, "subject_id": ids, "status": "matched", "distinct_tags": 0, "ra": None, "dec": None}
+    )
+    with pytest.raises(InputError, match="no training subject has 'odd'"):
+        select_subjects(attach_targets(subjects, pairs, ["odd"]), pairs, [], ["odd"], Split(), None)
+
+
 def test_subjects_that_the_catalogue_lacks_teach_text_only_if_they_are_older_than_the_test_split():
     ids = list(map(str, range(40)))
     pairs = ranked(*((key, ["bent", "ring"][int(key) % 2], 1, "hashtag") for key in ids))

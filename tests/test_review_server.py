@@ -12,6 +12,7 @@ from PIL import Image
 from explored import true_tag
 from reviewed import DRAWS, SAMPLE, TOKEN, VERDICTS, Client, catalogue, write_reviewable
 from talktag.cli.main import main
+from talktag.cli.outcome import outcome
 from talktag.labels.verdict_files import read_verdicts
 from talktag.review.session import Session
 from talktag.samples.making import make_sample
@@ -150,3 +151,16 @@ def test_the_command_says_what_is_in_the_way(drawn):
     assert "choose one of sky" in complaint("--configfile", "settings.yaml", "--dataset", "sea")
     Path("results/sky/explore").rename("gone")
     assert "`talktag explore --configfile settings.yaml`" in complaint("--configfile", "settings.yaml")
+
+
+def test_a_run_that_indexed_ends_by_saying_how_to_open_the_page(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("talktag.cli.outcome.headline", lambda *_: [])
+    Path("results/demo/work").mkdir(parents=True)
+    Path("results/demo/work/summary.parquet").touch()
+    assert list(outcome({}, ["all"], Path(), {}, []))[-1].endswith("run: talktag review")
+    bare = {"catalogue": {"path": "c.csv", "id": "id"}, "images": [{"name": "a", "path": "{id}", "kind": "sky"}]}
+    given = {"datasets": {"a": bare, "b": bare}}
+    last = list(outcome(given, ["all"], Path(), {}, [Path("my own.yaml")]))[-1]
+    assert last.endswith("run: talktag review --configfile 'my own.yaml' --dataset b")
+    assert not list(outcome(given, ["audit"], Path(), {}, []))

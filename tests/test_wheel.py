@@ -24,6 +24,8 @@ def test_the_wheel_audits_outside_the_checkout_with_its_own_files(project, tmp_p
     )
 
     bundle = site / "talktag/bundle"
+    packed, written = ((root / "talktag/review/static").iterdir() for root in (site, CHECKOUT / "workflow_scripts"))
+    assert {path.name for path in packed} == {path.name for path in written}
     assert output.startswith(f"{site}/talktag/cli/")
     assert set(re.findall("job: (.*?__init__.py)", output)) == {f"{bundle}/workflow_scripts/talktag/__init__.py"}
     assert f"Snakefile: {bundle}/Snakefile" in next(project.folder.glob("logs/runs/*")).read_text()

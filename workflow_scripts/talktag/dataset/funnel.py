@@ -12,7 +12,7 @@ import yaml
 from talktag.dataset.groups import group_subjects
 from talktag.dataset.lock import HeldSplit
 from talktag.dataset.split import SPLITS, assign_splits, before_the_test_split
-from talktag.files.errors import sample
+from talktag.files.errors import InputError, sample
 from talktag.files.ids import among
 from talktag.images.lists import Entry, images_of
 from talktag.images.refs import ImageRef
@@ -57,6 +57,11 @@ def select_subjects(
         subjects = subjects.assign(split=subjects["split"].where(planned | (subjects["split"] != ""), "train"))
     dataset, held = assign_splits(subjects, split, group_subjects(subjects, images), held)
     steps |= {name: dataset[dataset["split"] == name] for name in SPLITS}
+    if not any(map(len, steps["train"]["tags"])):
+        raise InputError(
+            f"split: no training subject has {sample(targets)}, as all that do are kept for validation or the test. "
+            "Label or judge more subjects, or move the cuts, which lock.yaml may be holding."
+        )
     if dataset["moved"].any():
         steps[MOVED] = dataset[dataset["moved"]]
     rows = []

@@ -24,9 +24,9 @@ function example(subject, verdict) {
   const [name] = state.overview.images;
   return el(
     "button",
-    { title: "Remove this example", data: { action: "forget", subject, verdict } },
+    { title: `Remove ${subject} from the examples`, data: { action: "forget", subject, verdict } },
     name ? el("img", { src: address(subject, name, "small"), alt: "" }) : "",
-    `${verdict === "yes" ? "like" : "unlike"} ${subject} ×`,
+    `${verdict === "yes" ? "like" : "unlike"} ×`,
   );
 }
 

@@ -40,8 +40,8 @@ export function drawPurity() {
   const shares = [...new Set(["purity", goal])].filter((name) => interval?.[name]);
   $("measured").textContent = shares.length
     ? `Best cut, ${counted(interval.subjects, "subject")}: ${shares.map((name) => `${name} ${described(interval[name])}`).join(", ")}`
-    : "No interval yet";
+    : `No interval yet. The goal is a ${goal} of ${level}`;
   $("caution").textContent =
-    interval?.problem || interval?.status || `95%, renewed every ${EVERY} verdicts. The goal is ${level}. Quote it only when the draw is done.`;
+    interval?.problem || interval?.status || `Provisional until the draw is done. 95%, renewed every ${EVERY} verdicts.`;
   $("purity").title = `${$("measured").textContent}\n${$("caution").textContent}`;
 }
