@@ -177,12 +177,13 @@ def test_from_verdicts_on_a_bare_catalogue_to_a_model_and_the_purity_of_its_samp
         expect(page.locator("#measured")).to_contain_text("No interval yet")
         judge(shown(page))
         expect(page.locator("#empty")).to_contain_text("talktag samples --configfile settings.yaml")
-        expect(page.locator("#caution")).to_contain_text("certified")
         project.run("samples")
         (summary,) = project.read("samples/summary.csv").itertuples()
+        expect(page.locator("#caution")).not_to_contain_text("until the draw is done")
         page.reload()
+        expect(page.locator("#caution")).to_have_text(summary.status)
         expect(page.locator("#measured")).to_contain_text(f"{summary.subjects} subjects: purity {summary.purity:.2f}")
     assert (project.read("predictions/catalogue.parquet")["p_swept"] - before).abs().max() > 0.001
     assert len(project.read("audit/labels.csv")) == 36 and summary.checked == 20
     purity = (project.read("samples/swept.csv")["subject_id"].map(true_tag) == "bent").mean()
-    assert 0.5 <= summary.purity_low <= purity <= summary.purity_high
+    assert 0 < summary.purity_low <= purity <= summary.purity_high

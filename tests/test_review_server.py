@@ -1,7 +1,9 @@
 """What the review page's server gives, and to whom."""
 
 import io
+import re
 import socket
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import pandas as pd
@@ -151,6 +153,14 @@ def test_the_command_says_what_is_in_the_way(drawn):
     assert "choose one of sky" in complaint("--configfile", "settings.yaml", "--dataset", "sea")
     Path("results/sky/explore").rename("gone")
     assert "`talktag explore --configfile settings.yaml`" in complaint("--configfile", "settings.yaml")
+
+
+def test_a_log_that_gets_the_address_is_private(drawn, monkeypatch):
+    monkeypatch.setattr("waitress.server.BaseWSGIServer.run", lambda server: server.close())
+    (log := Path("nohup.out")).touch(0o644)
+    with log.open("w") as stream, redirect_stdout(stream), pytest.raises(SystemExit):
+        main(["review", "--configfile", "settings.yaml", "--port", "0"])
+    assert re.search(r"http://127.0.0.1:\d+/[\w-]{32}/", log.read_text()) and log.stat().st_mode & 0o077 == 0
 
 
 def test_a_run_that_indexed_ends_by_saying_how_to_open_the_page(tmp_path, monkeypatch):

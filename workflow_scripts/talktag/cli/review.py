@@ -85,6 +85,7 @@ def open_session(configfiles: Sequence[str], name: str | None = None, reviewer: 
         ],
         targets=listed or (list(read_json(chosen)) if chosen.exists() else []),
         targets_listed=bool(listed),
+        model_given=bool(dataset.model),
         link=dataset.forum.link if dataset.forum else None,
         options=options,
     )

@@ -32,6 +32,7 @@ class Overview:
     tags: list[str]
     targets: list[str]
     targets_listed: bool  # in the configuration
+    model_given: bool  # so that nothing is trained
     samples: list[dict[str, str | float | bool]]
     why_no_search: str | None
     file: str
@@ -56,6 +57,7 @@ class Session:
     checks: list[Check]
     targets: list[str]
     targets_listed: bool
+    model_given: bool
     link: str | None
     options: str
 
@@ -72,6 +74,7 @@ class Session:
             tags=list(tags.values()),
             targets=self.targets,
             targets_listed=self.targets_listed,
+            model_given=self.model_given,
             samples=[
                 {"tag": sample.tag, "goal": sample.goal, "level": sample.level, "drawn": check.is_drawn}
                 for check in self.checks
@@ -90,8 +93,6 @@ class Session:
     def verdicts(self, task: Task) -> list[list[str]]:
         """The latest first: the subject, its verdict, and the one that holds among all reviewers."""
         rows = self.check(task.tag).answers() if task.mode == "check" else self._judged(task.tag)
-        if task.mode == "check":
-            rows = rows.assign(settled=rows["verdict"])
         return rows[["verdict", "settled"]].reset_index().to_numpy().tolist()
 
     def unseen(self, wanted: Wanted) -> list[str]:

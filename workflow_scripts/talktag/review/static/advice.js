@@ -51,10 +51,11 @@ export function drawAdvice() {
 }
 
 function training(tag) {
-  const { targets, targets_listed: listed, file } = state.overview;
+  const { targets, targets_listed: listed, model_given: given, file } = state.overview;
   if (state.mode === "check") {
     return [say(`They are in ${file}. Those on a draw train nothing, but measure its sample when you run:`), command("samples")];
   }
+  if (given) return [say(`They are in ${file}. This data set has a given model, so it trains on them only once you remove its model key.`)];
   const run = [say(`The verdicts are in ${file}. To train on them and tag the catalogue, run:`), command("predict")];
   if (targets.some((each) => plain(each) === plain(tag))) return run;
   const lines = (listed ? [tag] : [...targets, tag]).map((each) => `- {name: ${quoted(each)}}`);

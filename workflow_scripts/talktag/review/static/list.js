@@ -64,7 +64,9 @@ async function extend(kept = () => state.list) {
     const fresh = exhausted ? [] : await following(kept());
     if (mine !== listing) return;
     exhausted = !fresh.length;
-    update({ list: [...new Set([...kept(), ...fresh])], loading: false, problem: "" });
+    const list = [...new Set([...kept(), ...fresh])];
+    const skipped = state.cursor < list.length ? -1 : list.findIndex((each) => !standing(each));
+    update({ list, cursor: skipped < 0 ? state.cursor : skipped, loading: false, problem: "" });
   } catch (error) {
     if (mine === listing) update({ problem: error.message, loading: false });
   }
