@@ -57,7 +57,7 @@ class KnownTags:
             places = rows.find(predictions["subject_id"])
             indexed, first = np.unique(places, return_index=True)
             if (indexed >= 0).sum() == len(rows.keys):
-                modelled = [name[2:] for name in predictions if str(name).startswith("p_")]
+                modelled = [name[2:] for name in predictions.columns if name.startswith("p_")]
                 self.probabilities = {
                     normalise(tag): predictions[f"p_{tag}"].to_numpy(np.float32)[first[indexed >= 0]]
                     for tag in modelled
