@@ -33,7 +33,7 @@ def command(configfiles: Sequence[str], dataset: str | None, port: int | None, r
 
     Start it in the folder that holds results/. Verdicts go to verdicts/<dataset>.csv, where the next run reads them.
     """
-    from waitress import create_server
+    from waitress.server import create_server
 
     from talktag.review.app import create_app
 

@@ -54,7 +54,8 @@ class Check:
     def chance_of(self, subject_id: str) -> float | None:
         if subject_id not in self._chances:
             self.offered()
-            self._chances.update(self.answers()["chance"].to_dict())
+            answers = self.answers()
+            self._chances.update(zip(answers.index, answers["chance"], strict=True))
         return self._chances.get(subject_id)
 
     def interval(self) -> Interval | None:

@@ -102,7 +102,7 @@ class Session:
         judged = self._judged(wanted.tag)
         passed = {*wanted.shown, *judged.index, *self._drawn(wanted.tag)}
         if wanted.mode == "find":
-            scores = judged["settled"].map(SCORES).dropna().to_dict()
+            scores = {str(each): SCORES[word] for each, word in judged["settled"].items() if word in SCORES}
             exclude = passed.union(self.explorer.labelled(wanted.tag))
             return self.explorer.suggest(scores, wanted.count, tag=wanted.tag, exclude=exclude)
         count = wanted.count + len(passed)
