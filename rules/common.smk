@@ -2,6 +2,7 @@
 
 import atexit
 import re
+import time
 from contextlib import chdir, suppress
 from importlib.util import find_spec
 from json import JSONDecodeError
@@ -37,6 +38,7 @@ PLAN = or_exit(Plan, config)
 CONFIG = PLAN.config
 config.update(cache=CONFIG.cache, device=CONFIG.device)
 TABLES_ENV, MODELS_ENV = (str(HOME / "envs" / name) for name in ("tables.yaml", "models.yaml"))
+STARTED = time.time()
 OWN_DATASETS = "|".join(map(re.escape, PLAN.datasets))
 ENCODER_THREADS = cores_per_card(workflow.resource_settings.cores, CONFIG.device, most=16)
 
@@ -189,7 +191,7 @@ def image_files(wildcards):
     listed, files, *downloaded = map(Path, image_list(wildcards))
     with suppress(FileNotFoundError, JSONDecodeError):  # its rule has yet to run, and so has all that reads it
         if downloaded and workflow.is_main_process and workflow.executor_plugin and not workflow.dryrun:
-            retry_earlier_downloads(listed, files, *downloaded)
+            retry_earlier_downloads(STARTED, listed, files, *downloaded)
         if "image" in wildcards.keys():
             yield from dict.fromkeys(ref.path for ref in refs_in(listed, wildcards.image))
         else:

@@ -19,7 +19,6 @@ SLOW_LINKS_REST_SECONDS = 3600
 # Once nothing has arrived for this long, a connection that fails leaves the other links to a later run.
 PATIENCE_SECONDS = 4.0
 
-_STARTED = time.time()
 _retried: set[Path] = set()
 
 
@@ -28,8 +27,8 @@ def project_key(cache: Path) -> str:
     return text_digest(ascii(os.path.relpath(Path.cwd(), cache.resolve())))[:16]
 
 
-def retry_earlier_downloads(listed: Path, files: Path, *finished: Path) -> None:
-    if listed in _retried or not all(path.exists() and path.stat().st_mtime < _STARTED for path in finished):
+def retry_earlier_downloads(started: float, listed: Path, files: Path, *finished: Path) -> None:
+    if listed in _retried or not all(path.exists() and path.stat().st_mtime < started for path in finished):
         return
     _retried.add(listed)
     absent = {path for path in files_in(files) if not os.access(path, os.F_OK)}
