@@ -11,7 +11,7 @@ import pandas as pd
 
 from talktag.explore.known import BySubject, KnownTags, Rows
 from talktag.explore.loading import read_labels, read_predictions, read_with_vectors
-from talktag.explore.process import NOISE, Kernel, Process
+from talktag.explore.process import Kernel, Process
 from talktag.explore.search import Passages, SentenceEncoder
 from talktag.explore.settings import COMMENTS, DESCRIPTION, HASHTAGS, PASSAGES, SUBJECTS, Description
 from talktag.explore.vectors import drawn
@@ -165,14 +165,9 @@ class Explorer:
         return self._ranking(_squashed(scores / 2), count)
 
     def rank(self, judgements: Mapping[str, float], tag: str | None = None, count: int | None = None) -> pd.DataFrame:
-        """Every subject, given some scores from 0 to 1. A subject that has one keeps it.
-
-        The others get the benefit of the doubt, as in `suggest`: one that may be good beats one known as middling.
-        """
+        """Every subject, given some scores from 0 to 1. A subject that has one keeps it."""
         judged = self._judged(judgements)
-        promise, spread, _ = self._learn(judged, tag)
-        doubt = CURIOSITY * spread * np.sqrt(NOISE) if len(judged) else 0
-        return self._ranking(_with_judged(promise + doubt, judged), count)
+        return self._ranking(_with_judged(self._learn(judged, tag)[0], judged), count)
 
     def suggest(
         self, judgements: Mapping[str, float], count: int = 10, tag: str | None = None, exclude: Iterable[str] = ()
