@@ -21,9 +21,10 @@ SEEDS, TOP = range(10), 100
 
 
 def judge(explorer: Explorer, scores: pd.Series, seed: int) -> dict[str, float]:
-    judged = scores.iloc[np.random.default_rng(seed).choice(len(scores), 10, replace=False)].to_dict()
+    first = scores.index[np.random.default_rng(seed).choice(len(scores), 10, replace=False)]
+    judged = {str(each): float(scores[each]) for each in first}
     for _ in range(9):
-        judged |= scores[explorer.suggest(judged, count=10)].to_dict()
+        judged |= {each: float(scores[each]) for each in explorer.suggest(judged, count=10)}
     return judged
 
 

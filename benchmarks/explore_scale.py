@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
@@ -71,6 +72,6 @@ if __name__ == "__main__":
     timed("rank, from a tag's labels", lambda: explorer.rank({}, tag="tail"))
     for count in (100, 5000):
         judged = {each: float(RANDOM.random() < 0.2) for each in explorer.subject_ids[:count]}
-        timed(f"rank, {count} judgements", lambda judged=judged: explorer.rank(judged))
-        timed(f"suggest, {count} judgements", lambda judged=judged: explorer.suggest(judged))
+        timed(f"rank, {count} judgements", partial(explorer.rank, judged))
+        timed(f"suggest, {count} judgements", partial(explorer.suggest, judged))
     timed("subject", lambda: explorer.subject(explorer.subject_ids[-10]))

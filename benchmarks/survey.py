@@ -35,7 +35,7 @@ def stamp(random: np.random.Generator) -> np.ndarray:
         turn, reach = random.uniform(0, 2 * np.pi), random.uniform(3, 9)
         sides = (turn, turn + np.pi + random.normal(0, 0.5))
         blobs = blobs[: random.integers(2)] + [(reach * np.cos(a), reach * np.sin(a), 2.0, 0.8) for a in sides]
-    return sum(peak * np.exp(-((x - dx) ** 2 + (y - dy) ** 2) / (2 * sigma**2)) for dx, dy, sigma, peak in blobs)
+    return np.sum([top * np.exp(-((x - dx) ** 2 + (y - dy) ** 2) / (2 * sigma**2)) for dx, dy, sigma, top in blobs], 0)
 
 
 def write_survey(folder: Path, count: int) -> None:

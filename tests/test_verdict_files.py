@@ -4,6 +4,7 @@ import pytest
 from talktag.files.errors import InputError
 from talktag.files.outputs import Writer
 from talktag.labels.verdict_files import read_verdicts, settle
+from talktag.labels.verdicts import Verdicts
 
 HEADER = "subject_id,tag,verdict,reviewer,at,chance\n"
 
@@ -66,3 +67,13 @@ def test_no_verdicts_give_an_empty_table(write):
 def test_what_is_ambiguous_is_refused(write, row, message):
     with pytest.raises(InputError, match=f"v.csv.*{message}"):
         read_verdicts([write("v.csv", HEADER + row)])
+
+
+def test_a_run_learns_just_the_verdicts_that_it_was_planned_with(write):
+    first = "subject_id,tag,verdict\n1,bent,yes\n2,bent,no\n"
+    planned = Verdicts.among([write("v.csv", first)], "utf-8")
+    write("v.csv", first + "3,bent,yes\n")
+    assert planned.read().rows["subject_id"].tolist() == ["1", "2"]
+    write("v.csv", first.replace("no", "yes"))
+    with pytest.raises(InputError, match="Run it again"):
+        planned.read()

@@ -1,4 +1,7 @@
+from collections.abc import Iterator
 from pathlib import Path
+
+import pandas as pd
 
 from talktag.catalogue.table import catalogue_blocks
 from talktag.files.atomic import atomic
@@ -9,11 +12,11 @@ from talktag.workflow.job import running
 from talktag.workflow.job_settings import ReadCatalogue
 
 with running(ReadCatalogue) as job:
-    settings, notes = job.settings, []
+    settings, notes = job.settings, list[str]()
     columns = [name for image in settings.images for name in image.columns]
     folders = Path(settings.root), Path(settings.downloads)
 
-    def located():
+    def located() -> Iterator[pd.DataFrame]:
         for rows in catalogue_blocks(settings.catalogue, columns, settings.split_column):
             images = {image.name: image.locate(rows, *folders) for image in settings.images}
             append_images(listed, rows.subjects["subject_id"].tolist(), images)

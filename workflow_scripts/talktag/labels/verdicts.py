@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from talktag.files.digests import text_digest
+from talktag.files.errors import InputError
 from talktag.labels.source import LabelSource, Reading
 
 if TYPE_CHECKING:
@@ -18,22 +19,24 @@ class Verdicts(LabelSource):
 
     paths: list[str]
     encoding: str
+    count: int  # of the rows that there were when the run was planned
     digest: str
 
     @classmethod
     def among(cls, paths: Sequence[Path], encoding: str) -> "Verdicts | None":
         if not paths or (rows := _undrawn(paths, encoding)).empty:
             return None
-        digest = text_digest(rows[["subject_id", "tag", "reviewer", "verdict"]].to_csv(index=False))
-        return cls(
-            paths=[str(path) for path in paths if str(path) in set(rows["file"])], encoding=encoding, digest=digest
-        )
+        used = [str(path) for path in paths if str(path) in set(rows["file"])]
+        return cls(paths=used, encoding=encoding, count=len(rows), digest=_digest(rows))
 
     def read(self, targets: object = None) -> Reading:
         from talktag.forum.hashtags import raw_tag
         from talktag.labels.verdict_files import settle
 
-        settled = settle(_undrawn(self.paths, self.encoding))
+        # The review page may have added more. Were those learned and then undone, no later run would notice.
+        if _digest(planned := _undrawn(self.paths, self.encoding).head(self.count)) != self.digest:
+            raise InputError(f"{self.paths[-1]}: a verdict was changed just as this run started. Run it again.")
+        settled = settle(planned)
         decided = settled.pairs[settled.pairs["verdict"] != "unsure"]
         rows = decided[["key", "subject_id"]].assign(
             raw=decided["tag"].map(raw_tag).astype("str"), value=(decided["verdict"] == "yes") * 1.0, weight=1.0
@@ -44,6 +47,10 @@ class Verdicts(LabelSource):
             + f" Reviewers disagree on {disputed:,}; see audit/disagreements.csv." * bool(disputed)
         )
         return Reading(rows, {"disagreements": settled.disagreements}, [remark])
+
+
+def _digest(rows: "pd.DataFrame") -> str:
+    return text_digest(rows[["subject_id", "tag", "reviewer", "verdict"]].to_csv(index=False))
 
 
 def _undrawn(paths: Sequence[Path | str], encoding: str) -> "pd.DataFrame":
