@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from weakref import WeakKeyDictionary
 
@@ -31,8 +32,8 @@ SUREST = 1e-5
 PATCHES = 4  # a side
 INT8 = "int8/"
 INT8_SAMPLE_PIXELS = 192 * 64**2
-# The mean change of a logit, above which the network is kept in floating point alone.
-MOST_INT8_ERROR = 0.1
+# The mean change of a subject's most changed probability, above which the network is kept in floating point alone.
+MOST_INT8_ERROR = 0.02
 
 log = logging.getLogger(__name__)
 
@@ -68,13 +69,18 @@ def distil(
             return functional.binary_cross_entropy_with_logits(own, teachers.sigmoid())
 
         arrays = {f"0/{name}": array for name, array in train(network, frames, loss, learner, hardware).items()}
+
+    def as_probabilities(logits: torch.Tensor) -> torch.Tensor:
+        logits = logits + torch.from_numpy(intercepts)
+        return logits.softmax(dim=1) if exclusive else logits.sigmoid()
+
     # In one thread, like the training, so that its rounding does not depend on the number of cores.
-    (quantised,) = in_threads(lambda fitted: _in_int8(fitted, frames), [Fitted(learner, arrays)], 1)
+    (quantised,) = in_threads(lambda fitted: _in_int8(fitted, frames, as_probabilities), [Fitted(learner, arrays)], 1)
     return Fitted(learner, arrays | quantised), intercepts
 
 
 @torch.no_grad()
-def _in_int8(fitted: Fitted, frames: Frames) -> Arrays:
+def _in_int8(fitted: Fitted, frames: Frames, as_probabilities: Callable[[torch.Tensor], torch.Tensor]) -> Arrays:
     network = ImageNetwork.restored(fitted).eval()
     if not is_plain_resnet(resnet := network.backbone.network):
         return {}
@@ -83,7 +89,8 @@ def _in_int8(fitted: Fitted, frames: Frames) -> Arrays:
     with resnet.register_forward_pre_hook(lambda _, inputs: scaled.extend(inputs)):
         exact = network(torch.from_numpy(frames.of(rows.tolist())) / 255)
     quantised, features = quantise(resnet, scaled[0])
-    log.info("In 8 bits, a logit changes by %.3f", error := float((network.head(features) - exact).abs().mean()))
+    error = float((as_probabilities(network.head(features)) - as_probabilities(exact)).abs().amax(dim=1).mean())
+    log.info("In 8 bits, a subject's probabilities change by %.3f", error)
     return {INT8 + name: each.numpy() for name, each in quantised.items()} if error <= MOST_INT8_ERROR else {}
 
 
