@@ -78,19 +78,21 @@ def quantise(network: Any, images: torch.Tensor) -> tuple[dict[str, torch.Tensor
         return rounded(), steps
 
     exact = [network.maxpool(network.bn1(network.conv1(images)).relu())]
-    for _, block in blocks_of(network):
+    skips = {}
+    for name, block in blocks_of(network):
+        skips |= {name: block.downsample(exact[-1])} if block.downsample else {}
         exact.append(block(exact[-1]))
 
     def shared_steps(output: torch.Tensor) -> torch.Tensor:
         """What is added together must share its steps, and here that is whatever has one width."""
-        return _steps(*(each for each in exact if each.shape[1] == output.shape[1]))
+        return _steps(*(each for each in [*exact, *skips.values()] if each.shape[1] == output.shape[1]))
 
     stem, pooled = (network.conv1, network.bn1), lambda values: network.maxpool(values.relu())
     values = layer("conv1", stem, ((images / steps).round(), steps), exact[0], shared_steps(exact[0]), pooled)
     for (name, block), before, after in zip(blocks_of(network), exact, exact[1:], strict=False):
         inner, steps, shortcut = block.bn1(block.conv1(before)).relu(), shared_steps(after), values
-        if skip := block.downsample:
-            shortcut = layer(f"{name}.downsample.0", tuple(skip), values, skip(before), steps, nn.Identity())
+        if name in skips:
+            shortcut = layer(f"{name}.downsample.0", tuple(block.downsample), values, skips[name], steps, nn.Identity())
         values = layer(f"{name}.conv1", (block.conv1, block.bn1), values, inner, _steps(inner))
         added = partial(_then_relu, shortcut=shortcut[0])
         values = layer(f"{name}.conv2", (block.conv2, block.bn2), values, after, steps, added)
