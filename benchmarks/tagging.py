@@ -88,11 +88,12 @@ if __name__ == "__main__":
     results, images = folder / "results" / NAME, data / NAME / "images"
     for table, rows in (("summary", "recipe == 'tuned'"), ("tagger_summary", "recipe == 'catalogue'")):
         print(pd.read_csv(results / f"tables/{table}.csv").query(f"metric == 'macro_f1' and {rows}").to_string())
-    test = pd.read_parquet(results / "dataset.parquet").query("split == 'test'")["subject_id"]
+    subjects = pd.read_parquet(results / "dataset.parquet")
+    test = subjects.query("split == 'test'")["subject_id"]
     with tempfile.TemporaryDirectory() as scratch:
         shown = {"FIRST's test sources": [images / f"{each}.png" for each in test]} | noise_files(Path(scratch))
         shown["Burst Chaser's plots"] = sorted((data / "burst-chaser/images").iterdir())
         tagger = Tagger.load(results / "model")
         for name, paths in shown.items():
             print(f"{name:32}{1 - tagger.predict({'radio': paths})['familiar'].mean():7.1%} of {len(paths)} unfamiliar")
-        speeds(results, sorted(images.iterdir()), Path(scratch))
+        speeds(results, [images / f"{each}.png" for each in subjects["subject_id"]], Path(scratch))

@@ -1,6 +1,6 @@
 # Downloading images, and noticing when one changes. A scope is the table of subjects whose images are meant.
 
-from talktag.workflow.retries import project_key
+from talktag.workflow.layout import project_key
 
 
 rule list_images:

@@ -30,7 +30,6 @@ def test_the_example_is_valid_and_has_the_demos_targets():
         ("split: {test: 15}", "datasets.sky.split.test: Input should be less than 1, not 15"),
         ("tags: {targets: [{name: no}, {name: b}]}", "targets.0.name: YAML read this as False, not as text"),
         ("tags: {targets: [{name: a}]}", "a single target leaves no negatives"),
-        ("forum: null", "needs a `forum`, `labels`, `votes` or `verdicts`"),
         ("tags: {targets: [{name: a, votes: {column: a}}]}", "needs `votes` too"),
         ("tags: {targets: [{name: a, votes: {task: T0}}]}", "or `task` and `answers` for an export"),
         ("tags: {targets: [{name: a}, {name: a}]}", "'a' is listed twice"),

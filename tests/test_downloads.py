@@ -16,7 +16,8 @@ from talktag.images.download import download_listed, fetch_image
 from talktag.images.lists import entries, write_images
 from talktag.images.refs import ImageFile
 from talktag.workflow import retries
-from talktag.workflow.retries import project_key, retry_missing
+from talktag.workflow.layout import project_key
+from talktag.workflow.retries import retry_missing
 
 BUFFER = io.BytesIO()
 picture("bent", 0).save(BUFFER, "PNG")

@@ -20,6 +20,9 @@ from talktag.samples.intervals import ESTIMATES, Evidence
 from talktag.samples.records import Draws, match_draws
 from talktag.settings.samples import Sample
 
+# Up to this share they are no cause for doubt, and only the sentence counts them.
+USUALLY_UNFAMILIAR = 0.05
+
 
 @dataclass(frozen=True)
 class Made:
@@ -101,7 +104,7 @@ def make_sample(
         beyond_reach=evidence.beyond_reach if len(rows) else 0,
         strangers=len(settled.pairs) - len(rows),
         unrecorded=matched.unrecorded,
-        unfamiliar=unfamiliar,
+        unfamiliar=unfamiliar if unfamiliar > USUALLY_UNFAMILIAR * len(ranked) else 0,
     )
     so_far = cut.row if cut and evidence.representative else None
     return Made(ranked.head(size), to_check, outcome.row([*doubts, *notes]), curve, so_far)

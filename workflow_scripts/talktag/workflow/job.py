@@ -13,7 +13,7 @@ from talktag.files.outputs import Writer, read_json
 from talktag.settings.records import Record
 from talktag.workflow.job_log import logged
 from talktag.workflow.job_settings import Params
-from talktag.workflow.retries import project_key
+from talktag.workflow.layout import project_key
 
 if TYPE_CHECKING:
     from talktag.encoders.hardware import Hardware

@@ -1,5 +1,6 @@
 """The names of those files that the library has to know. Any other stands only in the rule that makes it."""
 
+import os
 from pathlib import Path
 
 from talktag.files.digests import text_digest
@@ -52,3 +53,8 @@ def encoder_id(name: str) -> str:
 
 def encoder_record(dataset: str, name: str) -> Path:
     return at(ENCODER, dataset, encoder=encoder_id(name))
+
+
+def project_key(cache: Path) -> str:
+    """Tells apart the projects that share a cache, and stays the same when a project moves along with its cache."""
+    return text_digest(ascii(os.path.relpath(Path.cwd(), cache.resolve())))[:16]

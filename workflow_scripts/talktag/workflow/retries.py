@@ -9,7 +9,6 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from talktag.files.digests import text_digest
 from talktag.images.download import CONNECTIONS, SLOW_SUFFIX, fetch_image
 from talktag.images.lists import files_in, refs_in
 from talktag.images.refs import FAILURE_SUFFIX, ImageRef
@@ -20,11 +19,6 @@ SLOW_LINKS_REST_SECONDS = 3600
 PATIENCE_SECONDS = 4.0
 
 _retried: set[Path] = set()
-
-
-def project_key(cache: Path) -> str:
-    """Tells apart the projects that share a cache, and stays the same when a project moves along with its cache."""
-    return text_digest(ascii(os.path.relpath(Path.cwd(), cache.resolve())))[:16]
 
 
 def retry_earlier_downloads(started: float, listed: Path, files: Path, *finished: Path) -> None:
