@@ -28,7 +28,7 @@ from talktag.settings.fields import Kind
 from talktag.settings.inputs import TEXT, InputSpec
 
 DECODED_PER_TASK = 4
-DECODED_BYTES_PER_THREAD = 96 << 20
+DECODED_BYTES_PER_THREAD = 32 << 20
 
 
 class Tagger:
