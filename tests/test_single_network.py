@@ -177,7 +177,7 @@ def test_images_of_many_sizes_have_no_field_of_view():
 def test_tagging_reads_each_file_once(project, model, new_sources, monkeypatch):
     reads, read = Counter(), refs.read_bytes
     monkeypatch.setattr(refs, "read_bytes", lambda path: reads.update([path]) or read(path))
-    monkeypatch.setattr("talktag.prediction.tagger.DECODED_BYTES_PER_THREAD", 50_000)
+    monkeypatch.setattr("talktag.prediction.tagger.MOST_BYTES_PER_THREAD", 50_000)
     probabilities(Tagger.load(project.results / model), new_sources)
     assert reads == Counter(map(str, new_sources))
 

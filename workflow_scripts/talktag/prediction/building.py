@@ -106,7 +106,7 @@ def _for_catalogue(
         thresholds = background.sparing_thresholds(model.thresholds, scores[not_test], labels, weights)
         model = replace(model, prefilter=prefilter, thresholds=np.where(sparing, thresholds, model.thresholds))
 
-    # The untagged subjects teach only the prefilter.
+    # Only the prefilter learns from the untagged subjects' lack of a tag.
     trained_on = np.repeat([True, False, bool(model.prefilter)], [known, len(data.test), len(untagged)])
     names = np.tile(np.array(model.key, object), (len(scores), 1))
     return model, Tagged(scores, scores >= model.thresholds, names, trained_on, np.ones(len(scores), bool))

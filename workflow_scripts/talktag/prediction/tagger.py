@@ -28,7 +28,8 @@ from talktag.settings.fields import Kind
 from talktag.settings.inputs import TEXT, InputSpec
 
 DECODED_PER_TASK = 4
-DECODED_BYTES_PER_THREAD = 32 << 20
+# Large images may take more memory, or too few would be left to fill a batch.
+USUAL_BYTES_PER_THREAD, MOST_BYTES_PER_THREAD, FEWEST_PER_THREAD = 32 << 20, 160 << 20, 32
 
 
 class Tagger:
@@ -119,7 +120,9 @@ class Tagger:
                 for row, each in zip(piece, own, strict=True):
                     if isinstance(each, Problem):
                         cast(list[Located], subjects.images[name])[row] = each
-            if size >= DECODED_BYTES_PER_THREAD * self.hardware.threads or piece is pieces[-1]:
+            enough = piece.stop - start >= FEWEST_PER_THREAD * self.hardware.threads
+            limit = (USUAL_BYTES_PER_THREAD if enough else MOST_BYTES_PER_THREAD) * self.hardware.threads
+            if size >= limit or piece is pieces[-1]:
                 rows = np.arange(start, piece.stop)
                 yield rows, replace(replace(subjects, images={}).take(rows), images=images)
                 images, start, size = {name: [] for name in decoding}, piece.stop, 0
