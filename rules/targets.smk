@@ -1,6 +1,12 @@
 # The names that users ask for.
 
 WITH_FORUM = [name for name, dataset in PLAN.datasets.items() if dataset.forum]
+# Finding more of a target starts from its labels. A few verdicts alone must not stand in the way of exploring.
+WITH_TARGETS = [
+    name
+    for name, dataset in PLAN.datasets.items()
+    if name in PLAN.trained and dataset.tags.targets and (dataset.forum or dataset.label_sources)
+]
 PREDICTIONS = {
     name: outputs(
         [name], rules.gather_predictions, rules.rank_candidates, *([rules.find_similar] if dataset.predict.like else [])
@@ -91,6 +97,7 @@ rule samples:
 rule explore:
     input:
         indexes(PLAN.datasets),
+        outputs(WITH_TARGETS, rules.label_subjects),
 
 
 rule topics:

@@ -85,9 +85,17 @@ def test_a_check_is_blind_and_its_subjects_stay_out_of_the_rankings(client, draw
         "position"
     ]
     assert client.ask("verdicts", "check", "bent") == [] and client.ask("unseen", "check", "bent") == waiting
-    for mode in ("find", "unusual"):
-        assert (others := client.ask("unseen", mode, "bent", count=48)) and not set(others) & set(waiting)
+    assert client.ask("verdicts", "find", "bent") == []
+    for mode, tag in (("unusual", "interesting"), ("find", "bent"), ("unusual", "bent")):
+        assert (others := client.ask("unseen", mode, tag, count=48)) and not set(others) & set(waiting)
     client.ask("give", "check", "bent", subject=others[0], verdict="yes", status=400)
+
+
+def test_a_second_reviewer_answers_the_draw_without_seeing_the_first(drawn):
+    first, second, subjects = Client("first"), Client("second"), drawn["subject_id"].tolist()
+    first.answer("check", "bent", subjects[:3])
+    assert first.ask("unseen", "check", "bent") == subjects[3:]
+    assert second.ask("unseen", "check", "bent") == subjects and second.ask("verdicts", "check", "bent") == []
 
 
 def test_the_interval_narrows_to_that_of_the_sample_and_records_nothing(client, drawn):

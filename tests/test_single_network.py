@@ -171,6 +171,7 @@ def test_images_of_many_sizes_have_no_field_of_view():
         return common_fields({"radio": [Problem("missing"), *(ImageFile("", field=each) for each in fields)]})
 
     assert of(0.1, 0.1, 0.101) == {"radio": 0.1} and of(0.1, 0.2, 0.3) == of(0, 0, 0) == of() == {}
+    assert of(*[0.1] * 30, 0.05) == {"radio": 0.1} and of(*[0.1] * 30, 0.4) == {}
 
 
 @pytest.mark.parametrize("model", ["model", "models/tuned/image"])

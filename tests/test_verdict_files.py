@@ -77,3 +77,13 @@ def test_a_run_learns_just_the_verdicts_that_it_was_planned_with(write):
     write("v.csv", first.replace("no", "yes"))
     with pytest.raises(InputError, match="Run it again"):
         planned.read()
+
+
+def test_exploring_another_tag_on_the_page_changes_no_labels(write):
+    def planned(rows):
+        return Verdicts.among([own := write("v.csv", HEADER + rows)], "utf-8", own, ["bent", "*tail"])
+
+    useful = "".join(f"1,{tag},yes,,2025-01-01,\n" for tag in ("Bent", "bents", "head-tail"))
+    explored = "2,interesting,yes,,2025-01-02,\n"
+    assert planned(explored) is None and planned(useful) == planned(explored + useful)
+    assert len(planned(explored + useful).read().rows) == 3 and planned("2,interesting,yes,,,\n")

@@ -1,12 +1,16 @@
 """Labels from people's verdicts, one subject and tag at a time."""
 
 from collections.abc import Sequence
+from difflib import get_close_matches
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from talktag.files.digests import text_digest
 from talktag.files.errors import InputError
+from talktag.labels.names import normalise
 from talktag.labels.source import LabelSource, Reading
+from talktag.settings.tags import WILDCARD
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,22 +23,32 @@ class Verdicts(LabelSource):
 
     paths: list[str]
     encoding: str
+    own: str  # the file that the review page writes
+    tags: list[str]  # those on which its verdicts are read
     count: int  # of the rows that there were when the run was planned
     digest: str
 
     @classmethod
-    def among(cls, paths: Sequence[Path], encoding: str) -> "Verdicts | None":
-        if not paths or (rows := _undrawn(paths, encoding)).empty:
+    def among(
+        cls, paths: Sequence[Path], encoding: str, own: Path | str = "", spellings: Sequence[str] = ()
+    ) -> "Verdicts | None":
+        """With the targets' `spellings`, exploring other tags on the review page changes nothing."""
+        if not paths:
+            return None
+        rows = _undrawn(paths, encoding)
+        tags = sorted(tag for tag in set(rows["cleaned"]) if not spellings or _may_mean(tag, spellings))
+        if (rows := _on_tags(rows, str(own), tags)).empty:
             return None
         used = [str(path) for path in paths if str(path) in set(rows["file"])]
-        return cls(paths=used, encoding=encoding, count=len(rows), digest=_digest(rows))
+        return cls(paths=used, encoding=encoding, own=str(own), tags=tags, count=len(rows), digest=_digest(rows))
 
     def read(self, targets: object = None) -> Reading:
         from talktag.forum.hashtags import raw_tag
         from talktag.labels.verdict_files import settle
 
         # The review page may have added more. Were those learned and then undone, no later run would notice.
-        if _digest(planned := _undrawn(self.paths, self.encoding).head(self.count)) != self.digest:
+        planned = _on_tags(_undrawn(self.paths, self.encoding), self.own, self.tags).head(self.count)
+        if _digest(planned) != self.digest:
             raise InputError(f"{self.paths[-1]}: a verdict was changed just as this run started. Run it again.")
         settled = settle(planned)
         decided = settled.pairs[settled.pairs["verdict"] != "unsure"]
@@ -47,6 +61,17 @@ class Verdicts(LabelSource):
             + f" Reviewers disagree on {disputed:,}; see audit/disagreements.csv." * bool(disputed)
         )
         return Reading(rows, {"disagreements": settled.disagreements}, [remark])
+
+
+def _may_mean(tag: str, spellings: Sequence[str]) -> bool:
+    """Generously, since the cleaning of tags has the last word."""
+    patterns = [WILDCARD.join(map(normalise, each.split(WILDCARD))) for each in spellings]
+    return any(fnmatchcase(tag, each) for each in patterns) or bool(get_close_matches(tag, patterns, cutoff=0.7))
+
+
+def _on_tags(rows: "pd.DataFrame", own: str, tags: Sequence[str]) -> "pd.DataFrame":
+    """A row that a person typed is always read, so that a slip in its tag is reported."""
+    return rows[(rows["file"] != own) | rows["at"].isna() | rows["cleaned"].isin(tags)]
 
 
 def _digest(rows: "pd.DataFrame") -> str:

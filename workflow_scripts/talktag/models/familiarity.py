@@ -69,7 +69,7 @@ class Familiarity:
     def fit(cls, examples: Sequence[tuple[Inputs, Features]], specs: Mapping[str, InputSpec]) -> "Familiarity | None":
         spreads, least_peaks = {}, {}
         for name in examples[0][1]:
-            present = [row for _, each in examples for row in each[name] if not np.isnan(row[0])]
+            present = [row for _, each in examples for row in each.get(name, ()) if not np.isnan(row[0])]
             if len(own := np.array(present)) >= FEWEST_EXAMPLES:
                 spreads[name] = Spread.fit(own[:: math.ceil(len(own) / MOST_FEATURES)])
         for name, spec in specs.items():

@@ -76,8 +76,7 @@ class Model:
         """The features are what the images look like to it: to its own network, or else to the frozen encoder."""
         if self.distilled:
             own, seen = self.distilled.logits_and_features(self.learners[0], inputs, hardware)
-            seen[~np.all([inputs.has(name) for name in self.distilled.inputs], axis=0)] = np.nan
-            logits, features = [own], {"+".join(self.distilled.inputs): seen}
+            logits, features = [own], _by_images_present(seen, inputs, self.distilled.inputs)
         else:
             logits, features = [fitted.logits(inputs, hardware) for fitted in self.learners], self.image_vectors(inputs)
         found = self.fusion.probabilities(np.reshape(logits, (len(logits), len(inputs), len(self.thresholds))))
@@ -99,6 +98,14 @@ class Model:
         """Which subjects have each kind of input that the model was made for."""
         images = [name for name in self.inputs if name != TEXT]
         return (inputs.has(TEXT) | (TEXT not in self.inputs)) & (inputs.has_any(images) | (not images))
+
+
+def _by_images_present(features: np.ndarray, inputs: Inputs, names: list[str]) -> Features:
+    """To one network, a subject looks different with all of its images and with just one."""
+    present = np.array([inputs.has(name) for name in names])
+    cases = {name: own & (present.sum(axis=0) == 1) for name, own in zip(names, present, strict=True)}
+    cases["+".join(names)] = present.all(axis=0)
+    return {name: np.where(rows[:, None], features, np.nan) for name, rows in cases.items()}
 
 
 def mean_precision(labels: Labels, scores: np.ndarray) -> float:

@@ -21,7 +21,7 @@ from talktag.images.refs import ImageRef, Images, Problem
 from talktag.learners.base import learner_modules
 from talktag.models.description import model_files
 from talktag.prediction.parts import images_in
-from talktag.prediction.tagged import NO_MODEL, as_columns
+from talktag.prediction.tagged import as_columns
 from talktag.settings.fields import Kind
 
 if TYPE_CHECKING:
@@ -73,7 +73,6 @@ class Answers:
         several = len(subjects.images) > 1
         reasons = ["; ".join(f"{name}: " * several + each.reason for name, each in own.items()) for own in unusable]
         answer = answer.assign(
-            familiar=answer["familiar"] & (answer["model"] != NO_MODEL[1]),
             judged=tagger.trained.judges_familiarity,
             problem=[each.encode(errors="replace").decode() for each in reasons],
             problems=[as_json(own) if own else "" for own in unusable],

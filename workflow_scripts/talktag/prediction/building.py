@@ -61,7 +61,9 @@ def build_tagger(
         ):
             model, features = student.model, student.features
             tagged.probabilities[~tagged.out_of_fold] = student.probabilities[~tagged.out_of_fold]
-        model = replace(model, familiarity=_familiarity(model, parts, features, sample["discussed"].to_numpy(bool)))
+        model = replace(
+            model, familiarity=_familiarity(model, parts, features, sample["discussed"].to_numpy(bool), hardware)
+        )
         tagged.familiar[len(parts[0]) :] = np.concatenate(list(map(model.familiar, parts[1:], features[1:])))
         tagged.predicted[:] = (tagged.probabilities >= model.thresholds) & tagged.familiar[:, None]
         models.append(model)
@@ -113,11 +115,15 @@ def _for_catalogue(
 
 
 def _familiarity(
-    model: Model, parts: Sequence[Inputs], features: Sequence[Features], discussed: np.ndarray
+    model: Model, parts: Sequence[Inputs], features: Sequence[Features], discussed: np.ndarray, hardware: Hardware
 ) -> Familiarity | None:
     """From the subjects that people have looked at. The rest of a catalogue may hold anything."""
     untagged = parts[2].take(discussed), {name: own[discussed] for name, own in features[2].items()}
-    return Familiarity.fit([(parts[0], features[0]), untagged], model.inputs)
+    known = [(parts[0], features[0]), untagged]
+    for name in model.inputs if model.distilled and len(model.inputs) > 1 else ():
+        alone = Inputs(parts[0].subject_ids, images={name: parts[0].images[name]})
+        known.append((Inputs(np.array([])), model.probabilities_and_features(alone, hardware)[1]))
+    return Familiarity.fit(known, model.inputs)
 
 
 def _table(data: TrainingData, untagged: pd.DataFrame, tagged: Tagged) -> pd.DataFrame:

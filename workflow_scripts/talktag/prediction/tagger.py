@@ -85,6 +85,7 @@ class Tagger:
         In `subjects`, each image that proves unusable is replaced by its Problem.
         """
         tagged = untaggable(len(subjects), self.trained.rates)
+        tagged.familiar[:] = False
         for places, decoded in self._decoded(subjects):
             waiting = np.arange(len(decoded))
             for complete, model in product((True, False), self.trained.models):

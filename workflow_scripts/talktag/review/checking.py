@@ -39,6 +39,11 @@ class Check:
         rows = self.rows()
         return self.book.on(self.settings.sample.tag, rows[rows["chance"].notna()])
 
+    def own_answers(self) -> pd.DataFrame:
+        """A reviewer with a name answers the draw without seeing what others said."""
+        rows = self.answers()
+        return rows[rows["who"] == self.book.reviewer.casefold()] if self.book.reviewer else rows
+
     def offered(self) -> list[str]:
         """In the random order of the check file."""
         rows = self.book.in_catalogue(self._check_file())
@@ -46,7 +51,7 @@ class Check:
         return rows["subject_id"].tolist()
 
     def waiting(self) -> list[str]:
-        offered, answered = self.offered(), set(self.answers().index)
+        offered, answered = self.offered(), set(self.own_answers().index)
         if len(offered) < len(self._check_file()):  # to pass over those would bias the sample
             raise InputError("The draw has subjects that the index lacks. Run the target `explore`, and start again.")
         return [each for each in offered if each not in answered]

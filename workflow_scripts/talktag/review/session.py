@@ -32,6 +32,7 @@ class Overview:
     tags: list[str]
     targets: list[str]
     targets_listed: bool  # in the configuration
+    hashtags: bool  # whether those give the targets, when none are listed
     model_given: bool  # so that nothing is trained
     samples: list[dict[str, str | float | bool]]
     why_no_search: str | None
@@ -74,6 +75,7 @@ class Session:
             tags=list(tags.values()),
             targets=self.targets,
             targets_listed=self.targets_listed,
+            hashtags=bool(explorer.tags),
             model_given=self.model_given,
             samples=[
                 {"tag": sample.tag, "goal": sample.goal, "level": sample.level, "drawn": check.is_drawn}
@@ -92,7 +94,10 @@ class Session:
 
     def verdicts(self, task: Task) -> list[list[str]]:
         """The latest first: the subject, its verdict, and the one that holds among all reviewers."""
-        rows = self.check(task.tag).answers() if task.mode == "check" else self._judged(task.tag)
+        if task.mode == "check":
+            rows = self.check(task.tag).own_answers()
+        else:
+            rows = self._judged(task.tag).drop(list(self._drawn(task.tag)), errors="ignore")
         return rows[["verdict", "settled"]].reset_index().to_numpy().tolist()
 
     def unseen(self, wanted: Wanted) -> list[str]:
@@ -146,9 +151,10 @@ class Session:
         return next((each for each in self.checks if normalise(each.settings.sample.tag) == normalise(tag)), None)
 
     def _drawn(self, tag: str) -> set[str]:
-        """To meet one of these high in a ranking, or with its label, would spoil the check."""
+        """To meet one of these high in a ranking, or with its labels, would spoil a check or overrule it."""
         check = self._check_if_any(tag)
-        return {*check.offered(), *check.answers().index} if check else set()
+        waiting = (set(each.offered()) - set(each.own_answers().index) for each in self.checks if each.is_drawn)
+        return set(check.answers().index if check else ()).union(*waiting)
 
     def _judged(self, tag: str) -> pd.DataFrame:
         """Outside any draw. What a draw showed must not steer which subjects a model learns from."""

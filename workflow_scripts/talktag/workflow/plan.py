@@ -48,8 +48,19 @@ class Plan:
 
     def _label_sources(self, name: str) -> dict[str, LabelSource]:
         files = [path for path in self.verdict_files(name) if path.exists() or not self.demo]
-        verdicts = Verdicts.among(files, self.datasets[name].tags.encoding)
+        verdicts = Verdicts.among(
+            files, self.datasets[name].tags.encoding, at(layout.VERDICTS, name), self._spellings(name)
+        )
         return self.datasets[name].label_sources | ({verdicts.name: verdicts} if verdicts else {})
+
+    def _spellings(self, name: str) -> list[str]:
+        """Of the targets, where those are known before a run and no corrections file can add to them."""
+        tags = self.datasets[name].tags
+        if tags.corrections or self.datasets[name].model:
+            return []
+        if not tags.targets and (held := Lock(name).read().targets) and held.settings == tags.choosing():
+            return held.names
+        return [each for target in tags.targets for each in target.spellings]
 
     def _has_labels(self, name: str) -> bool:
         """The first few verdicts from the review page could train nothing, so those wait until they are asked for."""

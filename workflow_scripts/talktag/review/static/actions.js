@@ -22,6 +22,11 @@ export async function begin(values) {
   measure();
 }
 
+/** A fresh list is no reason to renew the interval early. */
+function refresh() {
+  return state.mode === "check" && state.interval ? open({ show: state.show }) : begin({ show: state.show });
+}
+
 function searchByExample(own, other) {
   const subject = current();
   if (subject === undefined || state.mode === "check") return;
@@ -74,7 +79,7 @@ const keys = {
   escape: () => restyle({ view: "grid" }),
   ...Object.fromEntries(MODES.map((value, index) => [index + 1, () => actions.mode({ value })])),
   l: () => open({ show: after(LISTS, state.show) }),
-  r: () => begin({ show: state.show }),
+  r: refresh,
   t: () => (state.mode === "check" ? $("sample").focus() : focusOn("tag")),
   "/"() {
     if (state.mode !== "search") begin({ mode: "search" });

@@ -58,6 +58,9 @@ function training(tag) {
   if (given) return [say(`They are in ${file}. This data set has a given model, so it trains on them only once you remove its model key.`)];
   const run = [say(`The verdicts are in ${file}. To train on them and tag the catalogue, run:`), command("predict")];
   if (targets.some((each) => plain(each) === plain(tag))) return run;
+  if (!targets.length && state.overview.hashtags) {
+    return [say(`They are in ${file}. To see how to add “${tag}” to the most used hashtags, run this and start the page again:`), command("audit")];
+  }
   const lines = (listed ? [tag] : [...targets, tag]).map((each) => `- {name: ${quoted(each)}}`);
   return [
     say(`“${tag}” is a new tag. Once it has a few dozen verdicts, both yes and no, add ${listed ? "this under the data set's tags.targets" : "this to the data set"}:`),
