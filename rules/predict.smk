@@ -170,10 +170,8 @@ rule pick_subjects:
 
 
 rule find_similar:
-    """It waits for the tagging, which leaves most of its vectors in the store."""
     input:
         TAGGER,
-        shards_of(rules.tag_shard.output.tagged),
         **images("to_tag"),
         queries=rules.pick_subjects.output[0],
         parts=rules.deal_subjects.output[0],

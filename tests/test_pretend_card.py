@@ -11,6 +11,7 @@ from talktag.encoders.batches import run_batches
 from talktag.encoders.checkpoints import fetch
 from talktag.encoders.embedder import Embedder
 from talktag.encoders.hardware import choose_hardware
+from talktag.models.folder import load_models
 from talktag.settings.inputs import InputSpec
 from talktag.tagger import Tagger
 
@@ -70,6 +71,8 @@ def test_the_workflow_fine_tunes_and_tags(project):
     )
     tagged = project.read("predictions/catalogue.parquet")
     bent = tagged["subject_id"].astype(int) % 4 == 2
+    (single,) = (each for each in load_models(project.results / "model").models if each.distilled)
+    assert single.familiarity.spreads.keys() == {"radio", "optical", "radio+optical"}
     assert run.jobs["fine_tune"] and tagged["p_bent"][bent].mean() > 2 * tagged["p_bent"][~bent].mean()
 
 

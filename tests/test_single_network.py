@@ -26,7 +26,7 @@ from talktag.learners.base import Fitted
 from talktag.learners.distilling import INT8
 from talktag.learners.examples import Inputs
 from talktag.learners.image_network import ImageNetwork
-from talktag.models.familiarity import Spread
+from talktag.models.familiarity import Familiarity, Spread
 from talktag.models.fields_of_view import common_fields
 from talktag.prediction.single_network import SingleNetwork
 from talktag.settings.inputs import Preprocessing
@@ -214,3 +214,12 @@ def test_an_image_is_framed_alike_in_any_company():
     places, together = render([Problem("missing"), *held, ImageFile("absent.png")], how, 32)
     assert places == [1, 2, 3, 4, 5]
     torch.testing.assert_close(together, torch.cat([render([each], how, 32)[1] for each in held]))
+
+
+def test_a_catalogue_with_no_untagged_subject_has_its_familiarity():
+    labelled = Inputs(np.arange(40)), {"radio": np.random.default_rng(0).random((40, 5))}
+    assert Familiarity.fit([labelled, (Inputs(np.arange(0)), {})], {}).spreads.keys() == {"radio"}
+
+
+def test_a_subject_with_no_input_is_not_familiar(tagger, new_sources):
+    assert tagger.predict({"radio": [None, new_sources[0]]})["familiar"].tolist() == [False] * 3 + [True] * 3

@@ -19,6 +19,10 @@ def _fields(own: Mapping[str, Located]) -> dict[str, list[object]]:
     return {name: [type(each).__name__, *vars(each).values()] for name, each in own.items()}
 
 
+def _located(fields: Mapping[str, list]) -> dict[str, Located]:
+    return {name: _TYPES[kind](*values) for name, (kind, *values) in fields.items()}
+
+
 def as_json(own: Mapping[str, Located]) -> str:
     """One subject's images."""
     return json.dumps(_fields(own))
@@ -29,7 +33,7 @@ def as_line(subject_id: str, own: Mapping[str, Located]) -> str:
 
 
 def from_json(text: str) -> dict[str, Located]:
-    return {name: _TYPES[kind](*values) for name, (kind, *values) in json.loads(text).items()}
+    return _located(json.loads(text))
 
 
 def append_images(stream: BinaryIO, subject_ids: Iterable[str], images: Images) -> None:
@@ -46,7 +50,7 @@ def entries(*paths: Path | str) -> Iterator[Entry]:
     for path in paths:
         with Path(path).open("rb") as stream:
             for subject_id, fields in map(json.loads, stream):
-                yield subject_id, {name: _TYPES[kind](*values) for name, (kind, *values) in fields.items()}
+                yield subject_id, _located(fields)
 
 
 def refs_in(path: Path | str, name: str | None = None) -> Iterator[ImageRef]:

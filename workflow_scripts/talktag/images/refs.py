@@ -103,6 +103,8 @@ class ImageFile(ImageRef):
         return self if settled or not degrees else self._changed(replace(self, wanted_field=degrees))
 
     def position(self) -> tuple[float, float] | None:
+        if self.path.lower().endswith((".png", ".jpg", ".jpeg", ".tif", ".tiff")):
+            return None
         with suppress(BadImage), as_bad_image():
             if FIRST_CARD.match(content := read_bytes(self.path)):
                 with fits_picture(content) as picture:
