@@ -78,7 +78,7 @@ def quantise(network: Any, images: torch.Tensor) -> tuple[dict[str, torch.Tensor
         return rounded(), steps
 
     exact = [network.maxpool(network.bn1(network.conv1(images)).relu())]
-    skips = {}
+    skips: dict[str, torch.Tensor] = {}
     for name, block in blocks_of(network):
         skips |= {name: block.downsample(exact[-1])} if block.downsample else {}
         exact.append(block(exact[-1]))
