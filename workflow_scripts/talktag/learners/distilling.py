@@ -4,14 +4,12 @@ import logging
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
 from scipy.special import logit
 from torch.nn import functional
 
-from talktag.encoders.acceleration import freeze
 from talktag.encoders.batches import in_threads
 from talktag.encoders.hardware import Hardware, choose_hardware
 from talktag.files.arrays import Arrays
@@ -20,7 +18,7 @@ from talktag.learners.distilled import Distilled
 from talktag.learners.examples import Frames, Inputs
 from talktag.learners.fine_tuned import FineTuned
 from talktag.learners.fine_tuning import train
-from talktag.learners.image_network import ImageNetwork, outputs_of
+from talktag.learners.image_network import ImageNetwork, networks_of, outputs_of
 from talktag.learners.int8 import Int8ResNet
 from talktag.learners.quantising import is_plain_resnet, quantise
 
@@ -94,24 +92,16 @@ def _in_int8(fitted: Fitted, frames: Frames, as_probabilities: Callable[[torch.T
     return {INT8 + name: each.numpy() for name, each in quantised.items()} if error <= MOST_INT8_ERROR else {}
 
 
-_loaded: WeakKeyDictionary[Fitted, dict[Hardware, ImageNetwork]] = WeakKeyDictionary()
-
-
-def loaded(fitted: Fitted, hardware: Hardware) -> ImageNetwork:
-    if hardware not in _loaded.setdefault(fitted, {}):
-        network = ImageNetwork.restored(fitted)
-        own = {name.removeprefix(INT8): torch.tensor(a) for name, a in fitted.arrays.items() if name.startswith(INT8)}
-        if own and hardware.int8:
-            network.backbone.network = Int8ResNet(network.backbone.network, own)
-        freeze(network, hardware)
-        _loaded[fitted][hardware] = network
-    return _loaded[fitted][hardware]
-
-
 def outputs(learner: Distilled, fitted: Fitted, inputs: Inputs, hardware: Hardware | None) -> np.ndarray:
     """Each subject's logits, and then its features: those of the network, and the brightness of each patch."""
     hardware = hardware or choose_hardware()
-    network = loaded(fitted, hardware)
+
+    def in_int8(network: ImageNetwork) -> None:
+        own = {name.removeprefix(INT8): torch.tensor(a) for name, a in fitted.arrays.items() if name.startswith(INT8)}
+        if own and hardware.int8:
+            network.backbone.network = Int8ResNet(network.backbone.network, own)
+
+    network = networks_of(fitted, hardware, in_int8)[0]
 
     def forward(images: torch.Tensor) -> torch.Tensor:
         features = network.features(images := images / 255)

@@ -75,11 +75,15 @@ class ImageNetwork(nn.Module):
 _loaded: WeakKeyDictionary[Fitted, dict[Hardware, dict[int, ImageNetwork]]] = WeakKeyDictionary()
 
 
-def _networks(fitted: Fitted, hardware: Hardware) -> dict[int, ImageNetwork]:
+def networks_of(
+    fitted: Fitted, hardware: Hardware, adapt: Callable[[ImageNetwork], None] = lambda network: None
+) -> dict[int, ImageNetwork]:
+    """By fold, ready to run. They are loaded, and adapted, only once."""
     if hardware not in _loaded.setdefault(fitted, {}):
-        folds = sorted({int(name.partition("/")[0]) for name in fitted.arrays})
+        folds = sorted({int(fold) for name in fitted.arrays if (fold := name.partition("/")[0]).isdigit()})
         networks = {fold: ImageNetwork.restored(fitted, fold) for fold in folds}
         for network in networks.values():
+            adapt(network)
             freeze(network, hardware)
         _loaded[fitted][hardware] = networks
     return _loaded[fitted][hardware]
@@ -87,7 +91,7 @@ def _networks(fitted: Fitted, hardware: Hardware) -> dict[int, ImageNetwork]:
 
 def ensemble_logits(learner: FineTuned, fitted: Fitted, inputs: Inputs, hardware: Hardware | None) -> np.ndarray:
     hardware = hardware or choose_hardware()
-    networks = _networks(fitted, hardware)
+    networks = networks_of(fitted, hardware)
 
     def forward(images: torch.Tensor) -> torch.Tensor:
         logits = [net(turned(images, fold if learner.turns else 0) / 255) for fold, net in networks.items()]
