@@ -17,7 +17,7 @@ encoders:
   tuned:
     text: sentence-transformers/all-mpnet-base-v2
     image: timm/resnet18.a1_in1k  # frozen
-    fine_tune: timm/resnet18.a1_in1k
+    fine_tune: [timm/resnet18.a1_in1k, timm/convnext_atto.d2_in1k]  # one or more, the quickest to tag with first
 
 training:
   paper: {epochs: 100, patience: 10, batch_size: 64, learning_rate: 0.001, dropout: 0.5, chains: 10}

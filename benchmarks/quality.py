@@ -6,9 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from talktag.evaluation.typesetting import Estimate, to_markdown
-from workflow_runs import real_dataset, run
-
-MODELS = {"weird-wonderful": "text", "rgz-emu-text": "text", "burst-chaser": "multimodal", "first-morphology": "image"}
+from workflow_runs import MODELS, real_dataset, run
 
 
 def scores(data: Path, folder: Path, name: str) -> dict[str, object]:

@@ -10,11 +10,19 @@ from typing import Any
 import yaml
 
 SNAKEFILE = Path(__file__).parents[1] / "Snakefile"
+# Each public data set, with its model that has the most inputs.
+MODELS = {
+    "weird-wonderful": "text",
+    "rgz-emu-text": "text",
+    "burst-chaser": "multimodal",
+    "first-morphology": "image",
+}
+VOTES = "burst-votes"
 
 
 def real_dataset(data: Path, folder: Path, name: str) -> dict[str, Any]:
     """A data set's ready configuration, for a run in `folder`."""
-    for path in data.glob("*/config.yaml"):
+    for path in data.glob("*/*.yaml"):
         if name in (datasets := yaml.safe_load(path.read_bytes()).get("datasets", {})):
             return datasets[name] | {"root": os.path.relpath(path.parent.resolve(), folder.resolve())}
     sys.exit(f"{data} has no data set {name}.")

@@ -189,6 +189,14 @@ def test_a_slow_tokenizer_with_offset_positions_reads_all_of_a_long_text(tmp_pat
     np.testing.assert_allclose(vectors(checkpoint, ["".join(parts)], pooling="first"), states[0][:1], atol=1e-4)
 
 
+def test_each_line_has_the_same_say_whatever_its_length(tmp_path):
+    checkpoint, lines = bertweet(tmp_path)[0], ["a b " * 6, "e", ""]
+    alone = vectors(checkpoint, lines, pooling="mean")
+    alone /= np.linalg.norm(alone, axis=1, keepdims=True)
+    found = vectors(checkpoint, ["\n".join(lines[:2]), ""], pooling="lines")
+    np.testing.assert_allclose(found, [alone[:2].mean(axis=0), alone[2]], atol=1e-4)
+
+
 def test_a_long_pair_is_cut_to_the_positions_that_there_are(tmp_path):
     checkpoint, network, tokenizer = bertweet(tmp_path, hf.RobertaForSequenceClassification)
     expected = network(**tokenizer("a " * 6, "b " * 6, return_tensors="pt")).logits

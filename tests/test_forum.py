@@ -17,7 +17,7 @@ from talktag.forum.denials import denied_and_doubted
 from talktag.forum.hashtags import find_hashtags
 from talktag.forum.privacy import Scrubber
 from talktag.settings.forum import Forum
-from talktag.settings.inputs import LEMMAS, PROSE
+from talktag.settings.inputs import LEMMAS, LINES, PROSE
 
 
 def read(*paths, **settings):
@@ -232,7 +232,7 @@ def test_no_comment_takes_long(write, piece):
         path = talk(write, talk_comment(1, 5, f"stargazer_1x? x{piece * (characters // len(piece))} @ not #lens"))
         start = time.process_time()
         bodies = read(path).comments["body"].tolist()
-        assert all(prepare_texts(bodies, style) for style in (PROSE, LEMMAS))
+        assert all(prepare_texts(bodies, style) for style in (PROSE, LINES, LEMMAS))
         return time.process_time() - start
 
     seconds(0)  # loads the word lists
@@ -304,6 +304,11 @@ def test_text_is_joined_in_time_order_and_loses_every_tag(write):
 def test_prose_keeps_numbers_and_link_text_but_no_address():
     text = "**3** lobes ![Alt Text](https://a.org/b.png =700x) in [NED](http://ned.org/x) www.b.org/c"
     assert prepare_texts([text], PROSE) == ["3 lobes in ned"]
+
+
+def test_lines_keep_comments_apart_and_lose_those_with_no_word():
+    texts = ["Two  lobes\r\n\r\n#bent !\nwww.b.org/c\nno [host\ngalaxy](http://a.org) ", "#bent\n#double"]
+    assert prepare_texts(texts, LINES) == ["two lobes\nno host\ngalaxy", ""]
 
 
 @pytest.mark.parametrize(

@@ -187,7 +187,7 @@ def test_a_network_that_falls_short_does_not_replace_the_model(tagger):
     labels = Labels.certain(np.eye(3, dtype=bool)[np.arange(60) % 3])
     guesses = Fitted(tagger.trained.models[0].learners[0].learner, {}, np.random.default_rng(0).normal(size=(60, 3)))
     parts, teacher = [Inputs(np.arange(60))] * 3, replace(tagger.trained.models[0], learners=[])
-    assert SingleNetwork(guesses, False).in_place_of(teacher, parts, labels, labels.values, tagger.hardware) is None
+    assert SingleNetwork([guesses], False).in_place_of(teacher, parts, labels, labels.values, tagger.hardware) is None
 
 
 @pytest.mark.parametrize("examples", [60, 1000])

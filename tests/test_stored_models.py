@@ -49,6 +49,13 @@ def test_a_stored_single_network_gives_its_answers(arithmetic, monkeypatch):
     assert found["familiar"][::3].tolist() == expected["familiar"]
 
 
+def test_a_stored_model_of_two_architectures_that_reads_line_by_line(monkeypatch):
+    monkeypatch.chdir(FOLDER)
+    expected = json.loads(Path("../model_format_4/expected.json").read_bytes())
+    found = Tagger.load("../model_format_4/tuned", "cpu", "float32").predict(**expected["given"])
+    assert found["probability"].tolist() == pytest.approx(expected["probabilities"], abs=1e-3)
+
+
 @pytest.fixture
 def hot_oblong(tmp_path):
     y, x = np.indices((40, 48))
@@ -67,7 +74,7 @@ def test_format_1_keeps_its_scaling_even_when_saved_again(name, expected, hot_ob
     monkeypatch.chdir(FOLDER)
     save_models(load_models(FOLDER / name), tmp_path)
     saved = (tmp_path / "model.json").read_text()
-    assert json.loads(saved)["format"] == 3 and not re.search('"(members?|views?|gate)"', saved)
+    assert json.loads(saved)["format"] == 4 and not re.search('"(members?|views?|gate)"', saved)
     for folder in (FOLDER / name, tmp_path):
         tagger = Tagger.load(folder, "cpu", "float32")
         found = tagger.predict(dict.fromkeys(tagger.images, [hot_oblong]), ["a blob"])
@@ -81,8 +88,8 @@ def test_format_1_keeps_its_scaling_even_when_saved_again(name, expected, hot_ob
 
 
 def test_a_later_format_is_refused(tmp_path):
-    (tmp_path / "model.json").write_text('{"format": 4}')
-    with pytest.raises(InputError, match=r"format 4.*Upgrade"):
+    (tmp_path / "model.json").write_text('{"format": 5}')
+    with pytest.raises(InputError, match=r"format 5.*Upgrade"):
         load_models(tmp_path)
 
 

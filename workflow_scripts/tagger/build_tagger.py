@@ -14,8 +14,8 @@ with running(BuildTagger) as job:
     settings, untagged = job.settings, job.table("background")
     sparing = positive_only_tags(job.table("pairs"), list(job.targets))
     images = images_of(entries(*job.input.images), untagged["subject_id"].tolist())
-    folds = list(map(load_scored, settings.folds))
-    single = SingleNetwork(merge_folds(folds), settings.forced) if folds else None
+    networks = [merge_folds(list(map(load_scored, folds))) for folds in settings.networks]
+    single = SingleNetwork(networks, settings.forced) if networks else None
     trained, held_out = build_tagger(
         settings.candidates, single, untagged, images, settings.kinds, sparing, job.hardware(), job.cache, settings.seed
     )

@@ -31,13 +31,17 @@ def join_comments(comments: pd.DataFrame, subjects: pd.DataFrame) -> pd.DataFram
 def prepare_texts(texts: Sequence[str], how: TextPreparation) -> list[str]:
     distinct = list(dict.fromkeys(texts))
     untagged = [ANY_HASHTAG.sub(" ", unicodedata.normalize("NFKC", text).lower()) for text in distinct]
-    prepared = _lemmas(untagged, how.spacy_pipeline) if how.style == "lemmas" else map(_prose, untagged)
+    if how.style == "lemmas":
+        prepared = _lemmas(untagged, how.spacy_pipeline)
+    else:
+        prepared = [_prose(text, keep_lines=how.style == "lines") for text in untagged]
     return list(map(dict(zip(distinct, prepared, strict=True)).__getitem__, texts))
 
 
-def _prose(text: str) -> str:
-    text = " ".join(_MARKDOWN.sub(" ", _LINK_TARGET.sub(" ", text)).split())
-    return text if re.search(r"\w", text) else ""
+def _prose(text: str, keep_lines: bool) -> str:
+    text = _MARKDOWN.sub(" ", _LINK_TARGET.sub(" ", text))
+    lines = (" ".join(line.split()) for line in (text.splitlines() if keep_lines else [text]))
+    return "\n".join(line for line in lines if re.search(r"\w", line))
 
 
 @cache

@@ -9,6 +9,7 @@ import pandas as pd
 
 from talktag.evaluation.metrics import PER_TAG, SUMMARY, measure
 from talktag.evaluation.scores import ModelKey, as_matrix
+from talktag.labels.matrix import Labels
 from talktag.labels.pairs import labels_in
 
 RESAMPLES = 1000
@@ -31,8 +32,7 @@ def evaluate(dataset: pd.DataFrame, tags: Sequence[str], scores: Mapping[ModelKe
     per_tag, summary, measured = [], [], {}
     for key, table in scores.items():
         matrices = [as_matrix(table, column, test["subject_id"], tags) for column in ("probability", "predicted")]
-        blocks = [measure(labels, *matrices, weights) for weights in _weights(groups, seed)]  # type: ignore[call-arg]
-        values = measured[key] = {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
+        values = measured[key] = resampled(labels, matrices[0], matrices[1], groups, seed)
         model = {"recipe": key[0], "model": key[1]}
         predicted = matrices[1] & labels.known
         support = labels.true.sum(axis=0)
@@ -50,7 +50,7 @@ def evaluate(dataset: pd.DataFrame, tags: Sequence[str], scores: Mapping[ModelKe
     for question, first, second in _questions(list(scores)):
         for metric in ("macro_f1", "macro_average_precision"):
             gains = measured[first][metric] - measured[second][metric]
-            low, high = map(float, _central(gains))
+            low, high = map(float, central(gains))
             if (sources := groups.max() + 1) < FEWEST_TO_TELL:
                 answer = (
                     "cannot tell",
@@ -73,6 +73,14 @@ def evaluate(dataset: pd.DataFrame, tags: Sequence[str], scores: Mapping[ModelKe
     )
 
 
+def resampled(
+    labels: Labels, probabilities: np.ndarray, predicted: np.ndarray, groups: np.ndarray, seed: int
+) -> dict[str, np.ndarray]:
+    """Each metric of the subjects themselves, and then of each resample. `groups` are numbered from 0."""
+    blocks = [measure(labels, probabilities, predicted, weights) for weights in _weights(groups, seed)]
+    return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
+
+
 def _weights(groups: np.ndarray, seed: int) -> Iterator[np.ndarray]:
     """The test split itself, then resamples. Subjects that share an image are drawn together."""
     yield np.ones((1, len(groups)))
@@ -81,7 +89,7 @@ def _weights(groups: np.ndarray, seed: int) -> Iterator[np.ndarray]:
         yield generator.multinomial(count, np.full(count, 1 / count), RESAMPLES_AT_ONCE)[:, groups].astype(float)
 
 
-def _central(values: np.ndarray) -> np.ndarray:
+def central(values: np.ndarray) -> np.ndarray:
     with warnings.catch_warnings(action="ignore"):  # a tag with no positives is all NaN
         return np.nanpercentile(values[1:], [2.5, 97.5], axis=0)
 
@@ -93,7 +101,7 @@ def _interval(
 
     A kind that none of n subjects shows may still make up Wilson's z² / (n + z²) of all, at either end of the span.
     """
-    low, high = _central(values)
+    low, high = central(values)
     unseen = 1.96**2 / (subjects + 1.96**2)
     return np.minimum(low, values[0] + unseen * (span[0] - values[0])), np.maximum(
         high, values[0] + unseen * (span[1] - values[0])

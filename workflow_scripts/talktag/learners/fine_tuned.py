@@ -17,6 +17,7 @@ class FineTuned(PixelLearner):
     epochs: int
     learning_rate: float
     seed: int
+    first_turn: int = 0  # how the first fold sees an image of the sky; the others follow on
     tags: int = 0
     exact_input: bool = False  # whether the first layer keeps to float32, as it does from format 3 on
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 import numpy as np
 import torch
 from torch.nn import functional
+from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from talktag.encoders.batches import in_threads
 from talktag.encoders.hardware import Hardware
@@ -18,15 +19,18 @@ from talktag.labels.matrix import Labels
 from talktag.learners.base import Fitted
 from talktag.learners.examples import Examples, Frames
 from talktag.learners.fine_tuned import FineTuned
-from talktag.learners.image_network import ImageNetwork
+from talktag.learners.image_network import ExactConvolution, ImageNetwork, ensemble_logits
 from talktag.settings.inputs import Preprocessing
 
 BATCH = 32
 FEEDERS = 4  # threads that fetch batches ahead, so that a card does not wait for the disk
 MOST_UNROUNDED = 2**14  # weights in a layer, which spares the first one
 IMAGE_DROPOUT = 0.08
-# Transformers are thrown off by the rate that suits a convolutional network.
-RATE_WITHOUT_BATCH_NORM = 0.05
+STRETCH_SPREAD = 0.4  # in the logarithm of the power
+# A network without batch norm is thrown off by the full rate, and a transformer most of all.
+CONVNEXT_RATE, OTHER_RATE = 0.25, 0.05
+# The share of the steps that the running average of the weights looks back over.
+AVERAGED = 0.25
 
 # From a batch's logits and its rows.
 Loss = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
@@ -54,7 +58,7 @@ def fine_tune(learner: FineTuned, examples: Examples, fold: int, hardware: Hardw
         arrays = train(network, seen.inputs.frames, loss, learner, hardware)
     held_out = np.full(examples.labels.values.shape, np.nan, np.float32)
     fitted = Fitted(learner, {f"{fold}/{name}": array for name, array in arrays.items()}, held_out)
-    held_out[unseen] = fitted.logits(examples.inputs.take(unseen), hardware)
+    held_out[unseen] = ensemble_logits(learner, fitted, examples.inputs.take(unseen), hardware, every_turn=True)
     return fitted
 
 
@@ -73,16 +77,34 @@ def _label_loss(labels: Labels, exclusive: bool, device: str) -> Loss:
     return loss
 
 
+def _has_batch_norm(network: torch.nn.Module) -> bool:
+    return any(isinstance(layer, torch.nn.BatchNorm2d) for layer in network.modules())
+
+
+def share_of_rate(backbone: torch.nn.Module) -> float:
+    if _has_batch_norm(backbone):
+        return 1
+    layers = {type(layer).__name__ for layer in backbone.modules()}
+    return CONVNEXT_RATE if any(name.lower().startswith(("convnext", "cnblock")) for name in layers) else OTHER_RATE
+
+
 def train(network: ImageNetwork, frames: Frames, loss_of: Loss, learner: FineTuned, hardware: Hardware) -> Arrays:
     """The weights that it ends with. On a CPU it uses one core, so that they do not depend on how many there are."""
     network.to(hardware.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-    normalised = any(isinstance(layer, torch.nn.BatchNorm2d) for layer in network.modules())
+    for layer in network.modules():
+        # A CPU finds these layers' gradients up to three times as fast in float32.
+        if hardware.kind == "cpu" and type(layer) is torch.nn.Conv2d and layer.groups > 1:
+            layer.__class__ = ExactConvolution
     rate = learner.learning_rate
-    rates = [rate if normalised else rate * RATE_WITHOUT_BATCH_NORM, rate, rate]
+    rates = [rate * share_of_rate(network.backbone), rate, rate]
     parts = [{"params": list(part.parameters())} for part in (network.backbone, network.mix, network.head)]
     optimiser = torch.optim.AdamW(parts, weight_decay=0.05, fused=True)
     batches = math.ceil(len(frames.places) / BATCH)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rates, max(learner.epochs * batches, 10), pct_start=0.15)
+    steps = max(learner.epochs * batches, 10)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rates, steps, pct_start=0.15)
+    average = None
+    if not _has_batch_norm(network):  # whose statistics would not suit averaged weights
+        average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(1 - 1 / (AVERAGED * steps)))
     scaler = torch.GradScaler(hardware.kind, enabled=hardware.dtype == torch.float16)
 
     def fetch(rows: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
@@ -102,12 +124,14 @@ def train(network: ImageNetwork, frames: Frames, loss_of: Loss, learner: FineTun
                 scaler.step(optimiser)
                 scaler.update()
                 schedule.step()
+                if average:
+                    average.update_parameters(network)
                 total += loss.detach()
                 advance(1)
             log.info("epoch %d: loss %.4f", epoch + 1, total.item() / batches)
 
     # Half precision halves the saved model; scores are always computed from these rounded weights.
-    weights = network.state_dict().items()
+    weights = (average.module if average else network).state_dict().items()
     arrays = {name: (each.half() if each.numel() > MOST_UNROUNDED else each).cpu().numpy() for name, each in weights}
     if not all(np.isfinite(array).all() for array in arrays.values()):
         raise InputError("training.tuned.learning_rate: fine-tuning diverged. Lower it.")
@@ -115,8 +139,11 @@ def train(network: ImageNetwork, frames: Frames, loss_of: Loss, learner: FineTun
 
 
 def augment(images: torch.Tensor, turns: bool) -> torch.Tensor:
-    """Shift and scale a little, turn and mirror if the kind allows, and now and then hide one of several images."""
+    """Shift and scale a little, and now and then hide one of several images. Turn, mirror and restretch the sky."""
     count, channels = images.shape[:2]
+    if turns:
+        powers = torch.exp(STRETCH_SPREAD * (2 * torch.rand(count, channels // 3, 1, 1) - 1))
+        images = images ** powers.repeat_interleave(3, dim=1).to(images.device)
     angle = torch.rand(count) * 2 * math.pi * turns
     mirror = torch.where((torch.rand(count) < 0.5) & turns, -1, 1)
     scale = torch.exp(0.1 * (2 * torch.rand(count) - 1))

@@ -22,7 +22,7 @@ def stack_images(
     learner: PixelLearner, inputs: Inputs, rows: Sequence[int], size: int, device: str = "cpu"
 ) -> torch.Tensor:
     """Shape (rows, 3 per image, size, size). A missing image is black."""
-    if inputs.frames:
+    if inputs.frames and inputs.frames.pixels.shape[-1] == size:  # a network of a fixed size has its own
         return torch.from_numpy(inputs.frames.of(rows))
     stack = torch.zeros((len(rows), len(learner.inputs), 3, size, size), dtype=torch.uint8, device=device)
     for index, name in enumerate(learner.inputs):

@@ -1,6 +1,6 @@
 """The network that is fine-tuned, and scoring with one per fold, each looking from another side."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -18,10 +18,11 @@ from talktag.learners.examples import Inputs
 from talktag.learners.fine_tuned import FineTuned
 from talktag.learners.frames import stack_images
 
+TURNS = 8
 SUBJECTS_PER_BATCH = {"cpu": 32, "mps": 128, "cuda": 256}
 
 
-class _ExactConvolution(nn.Conv2d):
+class ExactConvolution(nn.Conv2d):
     """In float32, whatever the precision.
 
     Batch norm magnifies a filter's answer to an even sky up to a hundredfold, and its rounding with it. A network
@@ -56,7 +57,7 @@ class ImageNetwork(nn.Module):
         first = next((layer for layer in self.backbone.modules() if isinstance(layer, nn.Conv2d)), None)
         for layer in (self.mix, first) if learner.exact_input else ():
             if type(layer) is nn.Conv2d:
-                layer.__class__ = _ExactConvolution
+                layer.__class__ = ExactConvolution
 
     @classmethod
     def restored(cls, fitted: Fitted, fold: int = 0) -> "ImageNetwork":
@@ -89,12 +90,18 @@ def networks_of(
     return _loaded[fitted][hardware]
 
 
-def ensemble_logits(learner: FineTuned, fitted: Fitted, inputs: Inputs, hardware: Hardware | None) -> np.ndarray:
+def ensemble_logits(
+    learner: FineTuned, fitted: Fitted, inputs: Inputs, hardware: Hardware | None, every_turn: bool = False
+) -> np.ndarray:
+    """`every_turn` is for a fold alone, which lacks the other networks' points of view."""
     hardware = hardware or choose_hardware()
     networks = networks_of(fitted, hardware)
 
+    def turns(fold: int) -> Iterable[int]:
+        return [0] if not learner.turns else range(TURNS) if every_turn else [learner.first_turn + fold]
+
     def forward(images: torch.Tensor) -> torch.Tensor:
-        logits = [net(turned(images, fold if learner.turns else 0) / 255) for fold, net in networks.items()]
+        logits = [net(turned(images, turn) / 255) for fold, net in networks.items() for turn in turns(fold)]
         return torch.stack(logits).mean(dim=0)
 
     return outputs_of(forward, learner.tags, learner, inputs, next(iter(networks.values())).backbone.size, hardware)

@@ -10,7 +10,7 @@ from talktag.learners.base import Learner, PixelLearner, learner_type
 from talktag.settings.inputs import Checkpoint, InputSpec, TextPreparation
 from talktag.settings.records import Record
 
-FORMAT = 3
+FORMAT = 4
 DESCRIPTION, WEIGHTS = "model.json", "weights.safetensors"
 
 
@@ -106,8 +106,8 @@ def read_description(folder: Path) -> Description:
         given = json.loads((folder / DESCRIPTION).read_bytes())
         if given["format"] == 1:
             given = _from_format_1(given)
-        if given["format"] == 2:  # it lacks only what has a default
-            given["format"] = 3
+        if given["format"] in (2, 3):  # they lack only what has a default
+            given["format"] = 4
         if given["format"] != FORMAT:
             raise InputError(
                 f"{folder}: is a model of format {given['format']}, and this talktag writes {FORMAT}. Upgrade talktag."

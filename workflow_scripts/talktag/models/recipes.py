@@ -11,7 +11,7 @@ from talktag.learners.linear import Linear
 from talktag.learners.network import Network
 from talktag.learners.words import Words
 from talktag.settings.fields import Kind
-from talktag.settings.inputs import PROSE, TEXT, InputSpec, Pooling, Preprocessing, TextPreparation
+from talktag.settings.inputs import LINES, PROSE, TEXT, InputSpec, Pooling, Preprocessing, TextPreparation
 from talktag.settings.training import RecipeSettings
 
 PAPER_IMAGES: dict[Kind, Preprocessing] = {
@@ -55,6 +55,7 @@ class Recipe:
     models: dict[str, list[str]] = field(default_factory=dict)  # the learners of each
     fused: bool = False  # whether the learners' logits are weighed and calibrated, or taken as they are
     uncatalogued: bool = False  # whether its text learners also learn from subjects that the catalogue lacks
+    networks: dict[str, str] = field(default_factory=dict)  # the encoder that each fine-tuned learner starts from
 
     def inputs_of(self, model: str) -> dict[str, InputSpec]:
         read = {name for learner in self.models[model] for name in self.learners[learner].inputs}
@@ -80,26 +81,29 @@ def tuned(settings: RecipeSettings, has: Available) -> Recipe:
     training, seed = settings.training.tuned, settings.seed
     # Images of the sky line up with each other, and pictures do not, so they are never stacked together.
     stacked = {name: kind for name, kind in has.images.items() if kind != "picture"} or has.images
-    stacked = stacked if training.epochs else {}
+    encoders = dict.fromkeys(settings.encoders.tuned.fine_tune if stacked and training.epochs and has.raw else ())
+    networks = {f"fine_tuned_{index + 1}" if index else "fine_tuned": name for index, name in enumerate(encoders)}
+    fine_tuned = FineTuned(inputs=list(stacked), kinds=stacked, seed=seed, **training.model_dump())
     learners = has.usable(
         {
             "text_vectors": Linear(inputs=[TEXT], folds=training.folds, seed=seed),
             "words": Words(inputs=[TEXT], folds=training.folds, seed=seed),
             "keywords": Keywords(inputs=[TEXT]),
             "image_vectors": Linear(inputs=list(has.images), folds=training.folds, seed=seed),
-            "fine_tuned": FineTuned(inputs=list(stacked), kinds=stacked, seed=seed, **training.model_dump()),
+            **{name: fine_tuned.with_settings(first_turn=n * training.folds) for n, name in enumerate(networks)},
         }
     )
     text = [name for name, learner in learners.items() if learner.inputs == [TEXT]]
     image = [name for name, learner in learners.items() if TEXT not in learner.inputs]
     models = {"text": text, "image": image, "multimodal": text and image and list(learners)}
     return Recipe(
-        PROSE,
-        has.inputs("mean", TUNED_IMAGES),
+        LINES,
+        has.inputs("lines", TUNED_IMAGES),
         learners,
         {k: v for k, v in models.items() if v},
         fused=True,
         uncatalogued=has.raw,
+        networks=networks,
     )
 
 

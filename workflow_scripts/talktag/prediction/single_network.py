@@ -33,17 +33,17 @@ class Student:
 
 @dataclass(frozen=True)
 class SingleNetwork:
-    folds: Fitted  # the fine-tuned ones, which it starts from
+    networks: Sequence[Fitted]  # the fine-tuned learners, quickest first; it starts from one of them
     forced: bool
 
     def in_place_of(
         self, teacher: Model, parts: Sequence[Inputs], labels: Labels, scores: np.ndarray, hardware: Hardware
     ) -> Student | None:
         """`parts` are the examples, the test subjects and the untagged sample, and `scores` the teacher's for all."""
-        if list(teacher.inputs) != self.folds.learner.inputs or not (self.forced or self._promising(labels, scores)):
+        if list(teacher.inputs) != self.networks[0].learner.inputs or not (start := self.start(labels, scores)):
             return None
         examples, test, untagged = parts
-        learner = student_of(self.folds, len(examples), len(examples) + len(untagged))
+        learner = student_of(start, len(examples), len(examples) + len(untagged))
         framed = framed_anew(learner, parts, hardware.threads)
         assert framed[0].frames
         taught_rows = np.r_[: len(examples), len(examples) + len(test) : len(scores)]
@@ -52,7 +52,7 @@ class SingleNetwork:
             teacher.fusion.exclusive and not teacher.prefilter,
             Frames(framed[0].frames.pixels, taught_rows),
         )
-        fitted, intercepts = distil(learner, self.folds, frames, taught, exclusive, hardware)
+        fitted, intercepts = distil(learner, start, frames, taught, exclusive, hardware)
         fusion = replace(Fusion.identity(learner.tags), intercepts=intercepts[None], exclusive=exclusive)
         model = Model(teacher.info, [fitted], fusion, teacher.thresholds)
         answers, features = zip(*(model.probabilities_and_features(part, hardware) for part in framed), strict=True)
@@ -61,11 +61,21 @@ class SingleNetwork:
         log.info("The single network explains %.2f of the variance of its teacher's answers", explained)
         return Student(model, probabilities, features) if self.forced or explained >= LEAST_VARIANCE_EXPLAINED else None
 
-    def _promising(self, labels: Labels, scores: np.ndarray) -> bool:
-        """Each example has been scored by one network that left it out, and by the whole model."""
-        assert self.folds.held_out is not None
-        logits = np.nan_to_num(self.folds.held_out[: len(labels)])
-        alone = mean_precision(labels, softmax(logits, axis=1) if labels.exclusive else logits)
-        whole = mean_precision(labels, scores[: len(labels)])
-        log.info("Held-out average precision: %.3f of one network, %.3f of the whole model", alone, whole)
-        return alone >= whole - MOST_PRECISION_LOST
+    def start(self, labels: Labels, scores: np.ndarray) -> Fitted | None:
+        """The first that is about as good as the best, if it is the networks that carry the model."""
+
+        def precision(logits: np.ndarray) -> float:
+            return mean_precision(labels, softmax(logits, axis=1) if labels.exclusive else logits)
+
+        held_out = np.nan_to_num(np.array([each.held_out for each in self.networks]))[:, : len(labels)]
+        alone, whole = np.array(list(map(precision, held_out))), mean_precision(labels, scores[: len(labels)])
+        together = max(*alone, precision(held_out.mean(axis=0)))
+        log.info(
+            "Held-out average precision: %s of each network, %.3f of all, %.3f of the whole model",
+            alone.round(3),
+            together,
+            whole,
+        )
+        if self.forced or together >= whole - MOST_PRECISION_LOST:
+            return self.networks[(alone >= alone.max() - MOST_PRECISION_LOST).argmax()]
+        return None

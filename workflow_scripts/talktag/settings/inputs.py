@@ -10,17 +10,17 @@ AFFECTS_RESULTS = False
 TEXT = "text"
 
 Background = Literal["black", "white"]
-Pooling = Literal["first", "mean", "logits", "pair"]
+Pooling = Literal["first", "mean", "lines", "logits", "pair"]
 
 
 class TextPreparation(Record):
-    """`lemmas` is the paper's preparation. `prose` keeps every word, negations and numbers included."""
+    """`lemmas` is the paper's. `prose` keeps every word, negations and numbers included, and `lines` the breaks too."""
 
-    style: Literal["lemmas", "prose"]
+    style: Literal["lemmas", "prose", "lines"]
     spacy_pipeline: str | None = None
 
 
-LEMMAS, PROSE = TextPreparation(style="lemmas"), TextPreparation(style="prose")
+LEMMAS, PROSE, LINES = TextPreparation(style="lemmas"), TextPreparation(style="prose"), TextPreparation(style="lines")
 
 
 class Preprocessing(Record):

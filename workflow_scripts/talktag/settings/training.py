@@ -16,7 +16,7 @@ class PaperEncoders(Section):
 
 
 class TunedEncoders(PaperEncoders):
-    fine_tune: str
+    fine_tune: Annotated[list[str], OneOrMore, Field(min_length=1)]
 
 
 class Encoders(Section):

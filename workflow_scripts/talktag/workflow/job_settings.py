@@ -84,7 +84,7 @@ class Sample(Record):
 
 class BuildTagger(Kinds, Seeded):
     candidates: list[TrainedFiles]
-    folds: list[Path]  # the fine-tuned ones, if a single network is wanted
+    networks: list[list[Path]]  # the folds of each fine-tuned learner, if a single network is wanted
     forced: bool  # even if it does worse
 
 

@@ -50,9 +50,8 @@ def _with_images(files: TrainingFiles, dataset: str, inputs: Collection[str]) ->
 
 def fit(plan: Plan, dataset: str, recipe: str, learner: str, fold: str | None = None) -> Fit:
     chosen = plan.recipe(dataset, recipe).learners[learner]
-    encoder = (
-        encoder_record(dataset, plan.config.encoders.tuned.fine_tune) if isinstance(chosen, PixelLearner) else None
-    )
+    network = plan.recipe(dataset, recipe).networks.get(learner)
+    encoder = encoder_record(dataset, network) if network else None
     data = training_files(dataset, recipe, chosen.inputs, chosen.reads)
     if chosen.inputs == [TEXT] and plan.recipe(dataset, recipe).uncatalogued:
         data = data.model_copy(update={"text_only": at(layout.TEXT_ONLY, dataset)})
@@ -83,26 +82,20 @@ def fuse(plan: Plan, dataset: str, recipe: str, model: str) -> Fuse:
 
 
 def build_tagger(plan: Plan, dataset: str) -> BuildTagger:
-    networks = [
-        {"recipe": recipe, "learner": name}
-        for recipe in plan.recipes
-        for name, learner in plan.recipe(dataset, recipe).learners.items()
-        if isinstance(learner, PixelLearner)
-    ]
+    networks = [(recipe, name) for recipe in plan.recipes for name in plan.recipe(dataset, recipe).networks]
 
     def files(recipe: str, model: str) -> TrainedFiles:
         folder, chosen = at(layout.MODEL, dataset, recipe=recipe, model=model), plan.recipe(dataset, recipe)
         data = _with_images(training_files(dataset, recipe, chosen.inputs_of(model)), dataset, chosen.inputs_of(model))
-        for network in networks:
-            if network["recipe"] == recipe and network["learner"] in chosen.models[model]:
-                data = data.model_copy(update={"frames": at(layout.FRAMES, dataset, **network)})
+        if own := [name for name in chosen.networks if name in chosen.models[model]]:
+            data = data.model_copy(update={"frames": at(layout.FRAMES, dataset, recipe=recipe, learner=own[0])})
         scores = at(layout.SCORES, dataset, recipe=recipe, model=model)
         return TrainedFiles(description=folder / DESCRIPTION, weights=folder / WEIGHTS, scores=scores, data=data)
 
     single = plan.datasets[dataset].predict.single_network
     return BuildTagger(
         candidates=[files(*model) for model in plan.models(dataset)],
-        folds=_fitted_files(plan, dataset, **networks[0]) if networks and single else [],
+        networks=[_fitted_files(plan, dataset, *network) for network in networks if single],
         forced=single is True,
         kinds=plan.kinds(dataset),
         seed=plan.config.seed,
