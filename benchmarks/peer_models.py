@@ -14,6 +14,13 @@ import torch
 
 TEXT_ENCODER, IMAGE_ENCODER = "sentence-transformers/all-MiniLM-L6-v2", "resnet18.a1_in1k"
 IMAGE_SIZE, IMAGE_EPOCHS = 160, 15
+SETFIT_STEPS = 180  # of 16 pairs
+AUTOGLUON_EPOCHS = 6
+
+
+def quickly() -> torch.autocast:
+    """In bfloat16 where the processor has it, like talktag."""
+    return torch.autocast("cpu", enabled=torch.ops.mkldnn._is_mkldnn_bf16_supported(), cache_enabled=False)
 
 
 def labels_of(table: pd.DataFrame) -> np.ndarray:
@@ -28,8 +35,11 @@ def setfit(table: pd.DataFrame, scratch: str) -> np.ndarray:
     model = SetFitModel.from_pretrained(TEXT_ENCODER, multi_target_strategy="one-vs-rest")
     examples = Dataset.from_dict({"text": train["text"].tolist(), "label": labels_of(train).astype(int).tolist()})
     # By default it takes every pair, which would be days here.
-    pairs = TrainingArguments(scratch, num_iterations=5, max_length=128, save_strategy="no", report_to="none")
-    Trainer(model, pairs, examples).train()
+    pairs = TrainingArguments(scratch, num_iterations=20, max_steps=SETFIT_STEPS, save_strategy="no", report_to="none")
+    trainer, model.model_body.max_seq_length = Trainer(model, pairs, examples), 128
+    with quickly():
+        trainer.train_embeddings(examples["text"][:], examples["label"][:], args=pairs)
+    trainer.train_classifier(examples["text"][:], examples["label"][:], args=pairs)
     return np.asarray(model.predict_proba(table["text"].tolist()))
 
 
@@ -53,7 +63,7 @@ def timm(table: pd.DataFrame, scratch: str) -> np.ndarray:
     loss_of, epochs = torch.nn.BCEWithLogitsLoss(), []
 
     def forward(batch: torch.Tensor) -> torch.Tensor:
-        with torch.autocast("cpu", enabled=torch.ops.mkldnn._is_mkldnn_bf16_supported()):
+        with quickly():
             return network(scale(batch / 255).contiguous(memory_format=torch.channels_last)).float()
 
     @torch.no_grad()
@@ -79,6 +89,10 @@ def autogluon(table: pd.DataFrame, scratch: str) -> np.ndarray:
     from autogluon.multimodal import MultiModalPredictor
 
     models = {"text": "hf_text", "image": "timm_image"}
+    own_settings: dict[str, dict[str, object]] = {
+        "text": {"checkpoint_name": TEXT_ENCODER, "max_text_len": 128},
+        "image": {"checkpoint_name": IMAGE_ENCODER, "image_size": 128},
+    }
     inputs = [name for name in models if name in table]
 
     def rows(split: str) -> pd.DataFrame:
@@ -88,10 +102,9 @@ def autogluon(table: pd.DataFrame, scratch: str) -> np.ndarray:
 
     settings = {
         "model.names": [*(models[name] for name in inputs), *["fusion_mlp"] * (len(inputs) > 1)],
-        "model.hf_text.checkpoint_name": TEXT_ENCODER,
-        "model.timm_image.checkpoint_name": IMAGE_ENCODER,
-        "model.timm_image.image_size": 128,
+        **{f"model.{models[name]}.{key}": value for name in inputs for key, value in own_settings[name].items()},
         "optim.lr": 4e-4,  # as in its own preset for small networks
+        "optim.max_epochs": AUTOGLUON_EPOCHS,
         "env.batch_size": 32,
         "env.num_workers": 0,
         "env.num_workers_inference": 0,
