@@ -8,17 +8,17 @@ section or deletes the file.
 import os
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Literal
 
 import yaml
-from filelock import FileLock
 from pydantic import JsonValue, ValidationError
 
 from talktag.files.atomic import atomic
 from talktag.files.digests import text_digest
 from talktag.files.errors import InputError
+from talktag.files.locks import locked
 from talktag.settings.fields import AsTyped
 from talktag.settings.records import Record
 from talktag.settings.split import Split
@@ -72,9 +72,7 @@ class Lock:
     @contextmanager
     def exclusively(self) -> Iterator[Held]:
         """What is held now. Call `hold` only within this."""
-        with ExitStack() as stack:
-            with suppress(OSError):  # a cluster disk without locks
-                stack.enter_context(FileLock(self._notes / "turn", fallback_to_soft=False))
+        with locked(self._notes / "turn"):
             yield self.read()
 
     def hold(self, **sections: object) -> None:

@@ -1,22 +1,17 @@
 """Keeping two runs off one data set. Unlike Snakemake's own lock, this one ends with a killed run."""
 
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import ExitStack
+from pathlib import Path
 
-from filelock import FileLock, Timeout
+from talktag.files.locks import locked
 
-from talktag.files.errors import InputError
-
-_held: dict[str, FileLock] = {}
+_held: dict[str, ExitStack] = {}
 
 
 def lock_results(names: Iterable[str]) -> None:
-    for name in names:
-        lock = _held.setdefault(
-            name, FileLock(f".snakemake/talktag-locks/{name}", thread_local=False, fallback_to_soft=False)
-        )
-        with suppress(OSError):  # a cluster disk without locks
-            try:
-                lock.acquire(blocking=False)
-            except Timeout as error:
-                raise InputError(f"Another run is writing results/{name}. Wait for it, or stop it.") from error
+    """Until this process ends."""
+    for name in sorted(set(names) - set(_held)):
+        busy = f"Another run is writing results/{name}. Wait for it, or stop it."
+        (lock := ExitStack()).enter_context(locked(Path(".snakemake/talktag-locks", name), 0, busy))
+        _held[name] = lock
