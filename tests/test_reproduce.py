@@ -12,9 +12,8 @@ import pytest
 from loopback import serving
 from projects import Project
 from talktag.files.errors import InputError
-from talktag.reproduce import fetch, published
-from talktag.reproduce.archive import Archive, read_archive, write_archive
-from talktag.reproduce.fetch import fetch_archive
+from talktag.reproduce import published
+from talktag.reproduce.archive import Archive, fetch_archive, read_archive, write_archive
 
 INPUTS = ("radio", "ir", "text")
 
@@ -74,7 +73,7 @@ def zenodo(monkeypatch):
         return first[path].pop(0) if first[path] else (200, {}, right)
 
     with serving(answer) as (address, requests):
-        monkeypatch.setattr(fetch, "ZENODO_RECORDS", address)
+        monkeypatch.setattr("talktag.reproduce.archive.ZENODO_RECORDS", address)
         monkeypatch.setattr("talktag.files.transfer.FIRST_PAUSE_SECONDS", 0)
         yield first, requests
 

@@ -13,16 +13,12 @@ from projects import picture
 from talktag.files.errors import InputError
 from talktag.images.refs import NO_IMAGE, ImageFile
 from talktag.settings.topics import TopicRatings
-from talktag.topics.benchmark import cross_validate
-from talktag.topics.extra_features import trigram_cosine
+from talktag.topics.features import trigram_cosine
 from talktag.topics.labels import coverage
 from talktag.topics.lda import coherence, find_topics
-from talktag.topics.networks import train_network
-from talktag.topics.paper_data import read_ratings
-from talktag.topics.rated import Candidates, label_table
-from talktag.topics.sheets import CONTROLS, rating_sheet, read_sheets
+from talktag.topics.raters import cross_validate, fit_variances, train_network, train_tuned
+from talktag.topics.ratings import CONTROLS, Candidates, label_table, rating_sheet, read_ratings, read_sheets
 from talktag.topics.table import summarise
-from talktag.topics.tuned import fit_variances, train_tuned
 
 NO_PREDICTIONS = pd.DataFrame({"run": 0, "model": "", "row": 0, "predicted": 0.0}, index=[])
 

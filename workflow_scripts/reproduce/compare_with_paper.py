@@ -1,5 +1,5 @@
 from talktag.evaluation.typesetting import to_markdown, write_typeset
-from talktag.reproduce.comparison import compare
+from talktag.reproduce.published import compare
 from talktag.settings.records import Record
 from talktag.workflow.job import running
 

@@ -1,6 +1,5 @@
 from talktag.encoders.vector_files import write_vectors
-from talktag.reproduce.archive import read_archive
-from talktag.reproduce.fetch import fetch_archive
+from talktag.reproduce.archive import fetch_archive, read_archive
 from talktag.workflow.job import running
 from talktag.workflow.job_settings import Named
 

@@ -2,11 +2,9 @@ import pandas as pd
 
 from talktag.images.lists import entries
 from talktag.labels.pairs import attach_targets
-from talktag.topics.candidates import forum_phrases, propose, read_titles
 from talktag.topics.features import Describer
-from talktag.topics.labels import coverage, gallery, label_topics, rate
-from talktag.topics.paper_data import read_ratings
-from talktag.topics.sheets import picture_page, rating_sheet, read_sheets
+from talktag.topics.labels import coverage, forum_phrases, gallery, label_topics, propose, rate, read_titles
+from talktag.topics.ratings import picture_page, rating_sheet, read_ratings, read_sheets
 from talktag.workflow.job import running
 from talktag.workflow.job_settings import LabelTopics
 

@@ -1,6 +1,5 @@
 from talktag.topics.features import Describer
-from talktag.topics.paper_data import read_ratings
-from talktag.topics.rated import save_features
+from talktag.topics.ratings import read_ratings, save_features
 from talktag.workflow.job import running
 from talktag.workflow.job_settings import TopicFeatures
 

@@ -1,5 +1,5 @@
-from talktag.topics.benchmark import cross_validate
-from talktag.topics.rated import load_features
+from talktag.topics.raters import cross_validate
+from talktag.topics.ratings import load_features
 from talktag.workflow.job import running
 from talktag.workflow.job_settings import TopicRuns
 

@@ -1,4 +1,9 @@
-"""The figures of Chen et al. 2023 (PASA 40, e051, doi:10.1017/pasa.2023.50), Tables 3, 4, D.1 and D.2."""
+"""The figures of Chen et al. 2023 (PASA 40, e051, doi:10.1017/pasa.2023.50), Tables 3, 4, D.1 and D.2, beside ours."""
+
+import pandas as pd
+
+from talktag.evaluation.paper_tables import METRIC_TITLES, MODEL_TITLES, Table
+from talktag.evaluation.typesetting import Estimate
 
 ROWS = {"train": 7688, "validation": 1357, "test": 1598}
 MODELS = ("text", "text_chains", "image", "multimodal")
@@ -28,3 +33,39 @@ PER_TAG = {
     "xshaped": (0.011, 0.143, 0.021, 0.006, 0.429, 0.011, 0.068, 0.429, 0.118, 0.097, 0.429, 0.158),
 }
 TAGS = tuple(PER_TAG)
+
+
+NOTE = (
+    "Published figures are from Chen et al. 2023. Ours have 95% bootstrap intervals; "
+    "tuned is only the part of that recipe that learns from the archive's embeddings."
+)
+OTHER_DATA = "This archive does not have the size of the paper's, so the published figures are for other data."
+
+
+def compare(per_tag: pd.DataFrame, summary: pd.DataFrame) -> dict[str, Table]:
+    recipes = [recipe for recipe in summary["recipe"].unique() if recipe != "baseline"]
+    note = NOTE if summary["subjects"].iloc[0] == ROWS["test"] else f"{OTHER_DATA} {NOTE}"
+
+    def ours(results: pd.DataFrame, key: str, value: str, model: str, columns: list[str]) -> list[Estimate]:
+        rows = results[(results[key] == value) & (results["model"] == model)].set_index("recipe")
+        return [Estimate(*row) for row in rows[columns].reindex(recipes).to_numpy()]
+
+    d1 = [
+        [METRIC_TITLES[metric], MODEL_TITLES[model], Estimate(value)]
+        + ours(summary, "metric", metric, model, ["value", "low", "high"])
+        for metric, values in SUMMARY.items()
+        for model, value in zip(MODELS, values, strict=True)
+    ]
+    cells = [(model, metric) for model in MODELS for metric in TAG_METRICS]
+    d2 = [
+        [tag, MODEL_TITLES[model], metric, Estimate(value)]
+        + ours(per_tag, "tag", tag, model, [metric, f"{metric}_low", f"{metric}_high"])
+        for tag in per_tag["tag"].unique()
+        for (model, metric), value in zip(cells, PER_TAG.get(tag, [float("nan")] * len(cells)), strict=True)
+    ]
+    table_d2 = pd.DataFrame(d2, columns=["tag", "model", "metric", "published", *recipes])
+    return {
+        "4": (table_d2[table_d2["metric"] == "f1"].drop(columns="metric"), f"Table 4: test F1 of each tag. {note}"),
+        "d1": (pd.DataFrame(d1, columns=["metric", "model", "published", *recipes]), f"Table D.1. {note}"),
+        "d2": (table_d2, f"Table D.2. {note}"),
+    }
