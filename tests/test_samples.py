@@ -13,9 +13,9 @@ from talktag.files.errors import InputError
 from talktag.files.outputs import Writer, read_json
 from talktag.labels.verdict_files import read_verdicts
 from talktag.samples.draws import Answers, answered_chances
-from talktag.samples.fits_table import write_sample
 from talktag.samples.intervals import ESTIMATES, Evidence, curve
 from talktag.samples.making import make_sample
+from talktag.samples.summary import write_sample
 from talktag.settings.samples import Sample
 from talktag.workflow.config import parse_config
 
@@ -260,10 +260,11 @@ def test_stored_draws_open_and_a_later_format_is_refused(tmp_path):
 
 @pytest.mark.parametrize("size", [0, 2])
 def test_fits_takes_any_text_and_an_empty_sample(tmp_path, size):
-    subjects = pd.DataFrame({"subject_id": ["é1", "b"], "probability": 0.5}).head(size)
+    subjects = pd.DataFrame({"subject_id": ["Crab α", "b"], "probability": 0.5}).head(size)
     write_sample(subjects, pd.Series({"tag": "gebogen ü", "purity": np.nan, "checked": 3}), tmp_path / "s.fits")
     rows, header = fits.getdata(tmp_path / "s.fits", header=True)
-    assert len(rows) == size and header["CHECKED"] == 3 and "PURE" not in header
+    assert list(rows["subject_id"]) == ["Crab \\u03b1", "b"][:size]
+    assert header["CHECKED"] == 3 and "PURE" not in header
 
 
 @pytest.mark.parametrize(

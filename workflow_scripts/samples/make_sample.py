@@ -3,9 +3,8 @@ from pathlib import Path
 from talktag.figures.samples import purity_and_completeness
 from talktag.labels.verdict_files import read_verdicts
 from talktag.samples import check_file
-from talktag.samples.fits_table import write_sample
 from talktag.samples.making import make_sample, read_probabilities
-from talktag.samples.wording import short_line
+from talktag.samples.summary import short_line, write_sample
 from talktag.settings.samples import MakeSample
 from talktag.workflow.job import running
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from xml.sax.saxutils import quoteattr
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,21 +11,12 @@ from astropy.io import fits
 
 from talktag.files.atomic import atomic
 from talktag.files.blocks import stream
+from talktag.files.fits_tables import UCDS, UNITS, Card, escaped, write_fits_table
 from talktag.files.versions import package_versions
 from talktag.models.description import Description
 
-FITS_BLOCK = 2880
-UCDS = {"subject_id": "meta.id;meta.main", "ra": "pos.eq.ra;meta.main", "dec": "pos.eq.dec;meta.main"}
-UNITS = {"ra": "deg", "dec": "deg"}
 VOTABLE_TYPES = {"f": "double", "i": "long", "b": "boolean"}
 ROWS = 2**14
-
-Card = tuple[str, str | float, str]  # a header's keyword, value and meaning
-
-
-def _ascii(text: str) -> str:
-    """FITS holds only printable ASCII, so anything else is escaped as in Python."""
-    return text if text.isascii() and text.isprintable() else text.encode("unicode_escape").decode()
 
 
 def provenance(described: Description) -> Iterator[Card]:
@@ -50,42 +40,8 @@ def is_ours(path: Path) -> bool:
         return False
 
 
-def _escaped(texts: pd.Series, unfit: str) -> pd.Series:
-    odd = texts.str.contains(unfit)
-    return texts.mask(odd, texts[odd].map(_ascii)) if odd.any() else texts
-
-
-def _encoded(column: pd.Series) -> np.ndarray:
-    if column.dtype.kind == "b":
-        return np.where(column, b"T", b"F")
-    if column.dtype.kind in "fi":
-        return column.to_numpy(f">{column.dtype.kind}8")
-    return np.array(_escaped(column, "[^ -~]").tolist(), bytes)
-
-
 def write_fits(source: Path | str, path: Path | str, cards: Sequence[Card]) -> None:
-    widths: dict[str, int] = {}
-    count = 0
-    for rows in stream([source], rows=ROWS):
-        count += len(rows)
-        widths = {name: max(widths.get(name, 1), _encoded(rows[name]).itemsize) for name in rows.columns}
-    formats = {
-        name: {"f": "D", "i": "K", "b": "L"}.get(rows[name].dtype.kind, f"{widths[name]}A") for name in rows.columns
-    }
-    header = fits.BinTableHDU.from_columns(
-        [fits.Column(name, formats[name], UNITS.get(name)) for name in rows.columns]
-    ).header
-    header["NAXIS2"] = count
-    header.update({f"TUCD{index}": UCDS[name] for index, name in enumerate(rows.columns, 1) if name in UCDS})
-    header.extend((key, _ascii(value) if isinstance(value, str) else value, note) for key, value, note in cards)
-    record = np.dtype(
-        [(name, {"D": ">f8", "K": ">i8"}.get(formats[name], f"S{widths[name]}")) for name in rows.columns]
-    )
-    with atomic(path) as file:
-        file.write((fits.PrimaryHDU().header.tostring() + header.tostring()).encode())
-        for rows in stream([source], rows=ROWS):
-            file.write(np.rec.fromarrays([_encoded(rows[name]) for name in rows.columns], dtype=record).tobytes())
-        file.write(bytes(-file.tell() % FITS_BLOCK))
+    write_fits_table(lambda: stream([source], rows=ROWS), path, cards)
 
 
 def _field(name: str, kind: str) -> str:
@@ -103,7 +59,7 @@ def _cells(column: pd.Series) -> pa.Array:
     """Null where a number is missing."""
     if column.dtype.kind in VOTABLE_TYPES:
         return pa.array(column).cast(pa.string())
-    column = _escaped(column, "[\x01-\x08\x0b-\x1f\ufffe\uffff]|\\x00")  # XML cannot hold these
+    column = escaped(column, "[\x01-\x08\x0b-\x1f\ufffe\uffff]|\\x00")  # XML cannot hold these
     for mark, name in (("&", "&amp;"), ("<", "&lt;"), (">", "&gt;")):
         column = column.str.replace(mark, name)
     return pa.array(column, pa.string())

@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 
 from talktag.files.outputs import Writer
-from talktag.samples.fits_table import write_sample
+from talktag.samples.summary import write_sample
 
 MEDIA_TYPES = {"csv": "text/csv", "fits": "application/fits", "txt": "text/plain"}
 

@@ -13,11 +13,11 @@ from talktag.files.ids import keys_of
 from talktag.labels.names import normalise
 from talktag.labels.verdict_files import settle
 from talktag.prediction.tagged import slugs
-from talktag.samples import wording
 from talktag.samples.cuts import checks_needed, choose_cut
 from talktag.samples.draws import expected_size, next_draw, priorities, random_numbers
 from talktag.samples.intervals import ESTIMATES, Evidence
 from talktag.samples.records import Draws, match_draws
+from talktag.samples.summary import Outcome, doubts
 from talktag.settings.samples import Sample
 
 # Up to this share they are no cause for doubt, and only the sentence counts them.
@@ -87,7 +87,7 @@ def make_sample(
         size, estimates, curve = int(cut.row["subjects"]), cut.row[ESTIMATES], cut.curve
     else:
         size, estimates, curve = expected_size(familiar, sample), pd.Series(np.nan, ESTIMATES), _expected(familiar)
-    outcome = wording.Outcome(
+    outcome = Outcome(
         sample=sample,
         catalogue=len(ranked),
         unfamiliar=unfamiliar,
@@ -98,7 +98,7 @@ def make_sample(
         needed=needed,
         estimates=estimates,
     )
-    doubts = wording.doubts(
+    doubted = doubts(
         unsure=int((evidence.verdicts == "unsure").sum()),
         disputed=settled.disagreements["subject_id"].unique().tolist(),
         beyond_reach=evidence.beyond_reach if len(rows) else 0,
@@ -107,7 +107,7 @@ def make_sample(
         unfamiliar=unfamiliar if unfamiliar > USUALLY_UNFAMILIAR * len(ranked) else 0,
     )
     so_far = cut.row if cut and evidence.representative else None
-    return Made(ranked.head(size), to_check, outcome.row([*doubts, *notes]), curve, so_far)
+    return Made(ranked.head(size), to_check, outcome.row([*doubted, *notes]), curve, so_far)
 
 
 def places_of(wanted: pd.Series, keys: pd.Series) -> np.ndarray:

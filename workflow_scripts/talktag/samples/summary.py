@@ -1,13 +1,30 @@
-"""A sample's row of the summary: its status, and a sentence for a paper."""
+"""A sample's summary: its status, a sentence for a paper, and the header of its FITS table."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import pandas as pd
 
 from talktag.files.errors import sample as some
+from talktag.files.fits_tables import write_fits_table
 from talktag.settings.samples import Sample
+
+KEYWORDS = {
+    "tag": "TAG",
+    "threshold": "THRESH",
+    "checked": "CHECKED",
+    "goal": "GOAL",
+    "level": "LEVEL",
+    **{
+        f"{name}{end}": f"{keyword}{suffix}"
+        for name, keyword in {"purity": "PURE", "completeness": "COMPL", "population": "POP"}.items()
+        for end, suffix in {"": "", "_low": "_LO", "_high": "_HI"}.items()
+    },
+    "status": "STATUS",
+    "simulated": "SIMULATE",
+}
 
 
 @dataclass(frozen=True)
@@ -87,6 +104,12 @@ def doubts(
 def short_line(row: pd.Series) -> str:
     shares = "".join(f", {name} {row[name]:.2f}" for name in ("purity", "completeness") if pd.notna(row[name]))
     return f"{row['tag']}: {row['subjects']:,} subjects{shares}; {row['status']}"
+
+
+def write_sample(subjects: pd.DataFrame, summary: pd.Series, path: Path | str) -> None:
+    stated = {name: summary[name] for name in summary.dropna().index if name in KEYWORDS}
+    cards = [(KEYWORDS[name], value, "" if isinstance(value, str) else name) for name, value in stated.items()]
+    write_fits_table(lambda: [subjects], path, cards)
 
 
 def _down(share: float) -> float:
