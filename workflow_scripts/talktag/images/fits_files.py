@@ -1,19 +1,21 @@
 """Finding the picture in a FITS file."""
 
+import gzip
 import io
 import math
 import re
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 import numpy as np
 
 from talktag.images.repair import source_place
 from talktag.images.sky import SkyGrid, angles
-from talktag.images.usable import BadImage, require_size
+from talktag.images.usable import BadImage, as_bad_image, require_size
 
 if TYPE_CHECKING:
     from astropy.io import fits
@@ -29,12 +31,24 @@ _ANCILLARY = re.compile(
 )
 
 
+class _Gzip(gzip.GzipFile):
+    def read(self, size: int | None = -1) -> bytes:
+        try:
+            return super().read(size)
+        except OSError as error:  # astropy would take it for the end of the file, even if the disk has failed
+            raise RuntimeError(error) from error
+
+
 def open_fits(file: str | IO[bytes], **options: bool) -> "fits.HDUList":
     from astropy.io import fits
     from astropy.utils.exceptions import AstropyWarning
 
     warnings.filterwarnings("ignore", category=AstropyWarning)  # survey headers are rarely to the standard
-    return fits.open(file, **options)
+    if not isinstance(file, str):
+        return fits.open(file, **options)
+    with Path(file).open("rb") as stream:
+        gzipped = stream.read(2) == b"\x1f\x8b"
+    return fits.open(_Gzip(file) if gzipped else file, **options)
 
 
 def header_bytes(unit: "fits.ImageHDU") -> bytes:
@@ -68,10 +82,9 @@ class FitsPicture:
         return np.array(self.values(), np.float64).reshape(self.shape)[::-1]
 
     def grid(self) -> SkyGrid | None:
-        try:
+        with suppress(BadImage), as_bad_image():  # a picture is of use without its WCS
             return SkyGrid(self.header(), sorted(self.axes))
-        except Exception:  # a picture is of use without its WCS
-            return None
+        return None
 
     def position(self) -> tuple[float, float] | None:
         """Of its subject, in ICRS degrees."""

@@ -21,7 +21,7 @@ warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
 def read_bytes(path: Path | str) -> bytes:
-    with as_bad_image():
+    with as_bad_image(path):
         if Path(path).stat().st_size <= limits.IMAGE_BYTES:
             content = Path(path).read_bytes()
             if content.startswith(b"\x1f\x8b"):

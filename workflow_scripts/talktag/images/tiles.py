@@ -138,7 +138,7 @@ _lock = threading.Lock()
 
 def tile_at(path: str) -> Tile:
     """As the file is now, or BadImage."""
-    with as_bad_image():
+    with as_bad_image(path):
         status = Path(path).stat()
         version = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
         with _lock:
@@ -150,7 +150,7 @@ def tile_at(path: str) -> Tile:
 def _rows(tile: Tile, start: int, stop: int) -> np.ndarray:
     """The whole tile as it is stored, of which only these rows may be read."""
     bands = range(start - start % BAND, stop, BAND)
-    with _lock, as_bad_image():
+    with _lock, as_bad_image(tile.path):
         if tile not in _open:
             while len(_open) >= MOST_OPEN or sum(each.unpacked_bytes for each in _open.values()) > MOST_UNPACKED:
                 _open.popitem(last=False)

@@ -1,12 +1,15 @@
 """What makes an image unusable."""
 
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 from talktag.files import limits
+from talktag.files.errors import InputError
 
 # A cutout about a source in the very corner of a survey is three quarters blank.
 MOST_BLANK = 0.8
@@ -16,23 +19,47 @@ class BadImage(Exception):
     """One image cannot be used. It costs its subject, not the run."""
 
 
+class MachineFault(OSError, InputError):
+    """An image could not be read, but may be sound. It stops the run, so that no answer is stored."""
+
+
 TOO_MANY_PIXELS = f"over the limit of {limits.IMAGE_PIXELS:,} pixels"
+# Of the system's errors, only these tell of the image, and only where they name its path.
+_NO_SUCH_FILE = (errno.ENOENT, errno.ENOTDIR, errno.EISDIR, errno.ENAMETOOLONG, errno.ELOOP)
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.ENOENT)
+_PILLOW_OUT_OF_MEMORY = ("out of memory", "decoder error -9")
 
 
 @contextmanager
-def as_bad_image() -> Iterator[None]:
+def as_bad_image(path: Path | str = "") -> Iterator[None]:
+    """Errors in reading an image become BadImage, unless the machine is at fault."""
     try:
         yield
-    except (BadImage, MemoryError, ImportError):
+    except BadImage:
         raise
-    except FileNotFoundError as error:
-        raise BadImage("missing") from error
-    except Image.UnidentifiedImageError as error:
-        raise BadImage("not a PNG, JPEG, TIFF or FITS file") from error
-    except Image.DecompressionBombError as error:
-        raise BadImage(TOO_MANY_PIXELS) from error
     except Exception as error:  # each decoder has its own kinds for a damaged file
-        raise BadImage(" ".join(f"unreadable: {error}".split())) from error
+        _raise_machine_fault(error, path)
+        reasons = {
+            FileNotFoundError: "missing",
+            Image.UnidentifiedImageError: "not a PNG, JPEG, TIFF or FITS file",
+            Image.DecompressionBombError: TOO_MANY_PIXELS,
+        }
+        raise BadImage(reasons.get(type(error)) or " ".join(f"unreadable: {error}".split())) from error
+
+
+def _raise_machine_fault(error: BaseException | None, path: Path | str) -> None:
+    """Libraries wrap errors in their own, so the causes count too."""
+    while error:
+        if isinstance(error, MachineFault | MemoryError | ImportError):
+            raise error
+        if isinstance(error, OSError) and str(error).startswith(_PILLOW_OUT_OF_MEMORY):
+            raise MemoryError(str(error))
+        if isinstance(error, OSError) and error.errno:
+            if error.errno in _NO_SUCH_FILE and (not path or Path(str(error.filename)) == Path(path)):
+                return
+            advice = "Check the folder that TMPDIR names" if error.errno in _NO_ROOM else "Mend that, and run again"
+            raise MachineFault(error.errno, f"{error.strerror}, while reading {path or 'an image'}. {advice}")
+        error = error.__cause__
 
 
 def require_size(pixels: int) -> None:
