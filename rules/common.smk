@@ -4,8 +4,11 @@ import atexit
 import re
 import time
 from contextlib import chdir, suppress
+from functools import cache
 from importlib.util import find_spec
 from json import JSONDecodeError
+
+from snakemake.io import IOFile
 
 from talktag.dataset.lock import Lock
 from talktag.encoders.turns import cores_per_card
@@ -18,9 +21,8 @@ from talktag.models.description import model_files
 from talktag.settings.records import Record
 from talktag.workflow import job_settings as jobs
 from talktag.workflow import layout, outdated, wiring
-from talktag.workflow.earlier_results import lock_earlier_results
 from talktag.workflow.layout import RESULTS, WORK
-from talktag.workflow.locks import lock_results
+from talktag.workflow.locks import lock_earlier_results, lock_results
 from talktag.workflow.plan import ARCHIVE, BENCHMARK, Plan
 from talktag.workflow.repeated_keys import require_distinct_keys
 from talktag.workflow.retries import retry_earlier_downloads
@@ -70,10 +72,22 @@ onstart:
     atexit.unregister(clear_outdated)
     for name in PLAN.trained:
         lock_earlier_results(name, PLAN.datasets[name])
+    for name in [] if workflow.touch else PLAN.datasets:
+        or_exit(results_of(name).before_replacing, outputs_of(workflow.dag.needrun_jobs()))
 
 
 onsuccess:
     clear_outdated(Path.cwd())
+
+
+@cache
+def results_of(name):
+    patterns = [str(each) for made in workflow.rules for each in getattr(rules, made.name).output]
+    return outdated.Results(name, patterns, lambda path: workflow.persistence.rule(IOFile(str(path))))
+
+
+def outputs_of(jobs):
+    return {Path(path) for job in jobs for path in job.output}
 
 
 def clear_outdated(folder):
@@ -81,14 +95,13 @@ def clear_outdated(folder):
         return
     with chdir(folder), suppress(InputError):  # a run that is still writing will do it
         lock_results(PLAN.datasets)
-        patterns = [str(each) for made in workflow.rules for each in getattr(rules, made.name).output]
-        current = {Path(path) for job in workflow.dag.jobs for path in job.output}
+        current = outputs_of(workflow.dag.jobs)
         current |= {Path(path) for name in PLAN.datasets for path in PLAN.given_model(name)}
-        others = {name: outdated.made_by_us(name, patterns) - current for name in PLAN.datasets}
+        others = {name: results_of(name).made() - current for name in PLAN.datasets}
         triggers = {each.item_to_choice() for each in workflow.rerun_triggers} & {"mtime", "params", "input"}
         current = outdated.up_to_date(config, triggers or ["mtime"]) if any(others.values()) else set()
         for name, paths in others.items():
-            outdated.clear_away(name, paths - current)
+            results_of(name).clear_away(paths - current)
 
 
 # A run with nothing to do calls no handler.

@@ -41,6 +41,26 @@ rule sample_background:
         "../workflow_scripts/predict/sample_background.py"
 
 
+rule copy_given_model:
+    """The original may be replaced at any time, and a certified sample is kept with the model that made it."""
+    input:
+        lambda w: PLAN.present(PLAN.given_model(w.dataset)),
+        checked=f"{WORK}/model_checked.json",
+    output:
+        directory(layout.GIVEN_MODEL),
+    log:
+        "logs/{dataset}/copy_given_model.log",
+    localrule: True
+    conda:
+        TABLES_ENV
+    resources:
+        **needs(1, 10),
+    params:
+        settings(),
+    script:
+        "../workflow_scripts/predict/copy_given_model.py"
+
+
 rule check_model:
     """Also fetches the model's encoders, as compute nodes may be offline."""
     input:
@@ -109,6 +129,7 @@ rule tag_shard:
 rule gather_predictions:
     input:
         TAGGER,
+        if_it_has("model", layout.GIVEN_MODEL),
         shards=shards_of(rules.tag_shard.output.tagged),
         targets=layout.TARGETS,
     output:
@@ -137,7 +158,8 @@ rule rank_candidates:
     output:
         missing=f"{RESULTS}/predictions/missing_tags.csv",
         rates=f"{RESULTS}/predictions/rates.csv",
-        lists=directory(f"{RESULTS}/predictions/subject_lists"),
+        # Not the folder, which Snakemake would delete with the user's own files in it.
+        lists=layout.SUBJECT_LISTS,
     log:
         "logs/{dataset}/rank_candidates.log",
     conda:

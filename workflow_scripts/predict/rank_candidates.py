@@ -1,6 +1,7 @@
 from pathlib import Path
 
 from talktag.files.blocks import stream
+from talktag.files.digests import text_digest
 from talktag.prediction.candidates import missing_tags, tag_rates
 from talktag.prediction.tagged import slugs
 from talktag.workflow.job import running
@@ -12,7 +13,10 @@ with running(Rank) as job:
         missing := missing_tags(stream(job.input.shards), tags, job.settings.candidates), job.output.missing
     )
     job.write.table(tag_rates(stream(job.input.shards), tags), job.output.rates)
+    written = []
     for tag, slug in zip(tags, slugs(tags), strict=True):
         subject_ids = missing["subject_id"][missing["tag"] == tag].head(job.settings.per_list)
         name = f"{slug}.simulated.txt" if job.write.simulated else f"{slug}.txt"
-        job.write.text("".join(f"{each}\n" for each in subject_ids), Path(job.output.lists, name))
+        job.write.text(text := "".join(f"{each}\n" for each in subject_ids), Path(job.output.lists).with_name(name))
+        written.append([name, text_digest(text)])
+    job.write.json(written, job.output.lists)

@@ -31,6 +31,9 @@ SCORES = f"{RESULTS}/scores/{{recipe}}/{{model}}.parquet"
 SUMMARY = f"{WORK}/summary.parquet"
 BACKGROUND = f"{WORK}/background.parquet"
 CATALOGUE_MODEL = f"{RESULTS}/model"
+GIVEN_MODEL = f"{WORK}/given_model"
+SUBJECT_LISTS = f"{RESULTS}/predictions/subject_lists/.lists.json"  # the name and digest of each list beside it
+SAMPLE_SUMMARY = f"{WORK}/samples/{{sample}}.parquet"
 SAMPLES = f"{WORK}/samples.parquet"
 CHECK_FILE = f"{RESULTS}/samples/{{sample}}.check.csv"
 BLANK_CHECK_FILE = f"{WORK}/samples/{{sample}}.check.csv"
@@ -40,6 +43,7 @@ DRAWS = "verdicts/{dataset}.draws"
 INDEX = f"{RESULTS}/explore"
 REPORT = f"{RESULTS}/report.html"
 ENCODER = f"{WORK}/encoders/{{encoder}}.json"
+MADE = f"{WORK}/.made.json"
 OUTDATED = f"{RESULTS}/outdated"
 
 

@@ -1,17 +1,69 @@
-"""Keeping two runs off one data set. Unlike Snakemake's own lock, this one ends with a killed run."""
+"""At the start of a run: keeping other runs off its data sets, and a first lock.yaml for results that have none."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
+import yaml
+
+from talktag.dataset.lock import HeldSplit, HeldTargets, Lock
 from talktag.files.locks import locked
+from talktag.workflow import layout
+from talktag.workflow.config import Dataset
+from talktag.workflow.layout import at
+
+EARLIER_HEADING = b"# To pin these targets"
 
 _held: dict[str, ExitStack] = {}
 
 
 def lock_results(names: Iterable[str]) -> None:
-    """Until this process ends."""
+    """Until this process ends. Snakemake's own lock would outlast a killed run."""
     for name in sorted(set(names) - set(_held)):
         busy = f"Another run is writing results/{name}. Wait for it, or stop it."
         (lock := ExitStack()).enter_context(locked(Path(".snakemake/talktag-locks", name), 0, busy))
         _held[name] = lock
+
+
+def lock_earlier_results(name: str, dataset: Dataset) -> None:
+    """From the results of talktag 0.1.0, which kept no lock."""
+    lock, results = Lock(name), at(layout.RESULTS, name)
+    pins = next((path for folder in ("split", "audit") if (path := results / folder / "pins.yaml").exists()), None)
+    # Beside later pins, a missing lock was deleted on purpose.
+    if lock.path.exists() or not pins or EARLIER_HEADING not in pins.read_bytes():
+        return
+    pinned = yaml.safe_load(pins.read_bytes())
+    with lock.exclusively():
+        lock.hold(
+            split=_split(name, dataset, pinned["split"]),
+            targets=_targets(dataset, pinned["tags"]["targets"]),
+            encoders=_revisions(),
+        )
+    for folder in ("split", "audit"):
+        (results / folder / "pins.yaml").unlink(missing_ok=True)
+    print(f"Wrote {lock.path} from the results that were already there.")
+
+
+def _split(name: str, dataset: Dataset, pinned: Mapping[str, str]) -> HeldSplit | None:
+    import pandas as pd
+
+    cuts, settings = {key: value for key, value in pinned.items() if key.endswith("_from")}, dataset.split
+    if pinned["by"] != settings.by or any(getattr(settings, key) not in (None, cut) for key, cut in cuts.items()):
+        return None
+    subjects = at(layout.DATASET, name)
+    test = (
+        pd.read_parquet(subjects).query("split == 'test'")["subject_id"].tolist() if subjects.exists() and cuts else []
+    )
+    return HeldSplit.model_validate({"settings": settings, "cuts": cuts, "test": test})
+
+
+def _targets(dataset: Dataset, targets: list[Mapping[str, str]]) -> HeldTargets | None:
+    by_top = (
+        not dataset.tags.targets and len(targets) == dataset.tags.top and not any("from" in each for each in targets)
+    )
+    return HeldTargets(settings=dataset.tags.choosing(), names=[each["name"] for each in targets]) if by_top else None
+
+
+def _revisions() -> dict[str, str]:
+    records = (yaml.safe_load(path.read_bytes()) for path in sorted(Path("results/encoders").glob("*.json")))
+    return {record["name"]: record["revision"] for record in records if record["revision"]}
