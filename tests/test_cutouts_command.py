@@ -10,6 +10,7 @@ from astropy.coordinates import SkyCoord
 from astropy.io import fits
 from astropy.wcs import WCS
 from PIL import Image
+from scipy import ndimage
 
 from talktag.cli.cutouts import command
 from talktag.files.errors import InputError
@@ -73,7 +74,51 @@ def test_chosen_sources_are_written_as_pictures(survey, ids):
     assert picture.shape == (424, 424) and picture[100, 147] > 240 and picture[324, 277] < 40
 
 
+def picture_with(*options):
+    cutouts("--dataset", "one", "--format", "png", *options)
+    path = "out/J1000+30.1_radio.png"
+    return np.asarray(Image.open(path)), ImageFile(path).pixels()
+
+
+def test_a_model_never_sees_the_legend(survey):
+    plain, pixels = picture_with()
+    for options in (["--beam"], ["--scale-bar"], ["--beam", "--scale-bar"]):
+        picture, seen = picture_with(*options)
+        assert len(picture) > 424 and picture[424:].min() < 50
+        np.testing.assert_equal((picture[:424], seen), (plain, pixels))
+
+
+def test_the_beam_and_the_bar_are_to_scale(survey, capsys):
+    galactic_north = SkyCoord(150, 30, unit="deg").position_angle(SkyCoord(0, 90, unit="deg", frame="galactic"))
+    for key, value in {"BMAJ": 20 / 3600, "BMIN": 8 / 3600, "BPA": 30 - galactic_north.deg}.items():
+        fits.setval("tiles/a.fits", key, value=value)
+    legend = picture_with("--beam", "--scale-bar")[0][424:] < 200
+    patches, _ = ndimage.label(legend)
+    beam, bar = (np.argwhere(patches == patches[len(legend) // 2, at]) * 82 / 424 for at in (45, 400))
+    variances, axes = np.linalg.eigh(np.cov(beam.T))
+    assert 4 * np.sqrt(variances) == pytest.approx([8, 20], abs=0.5)
+    assert np.degrees(np.arctan2(*axes[::-1, 1])) % 180 == pytest.approx(30, abs=1)  # from up towards the left
+    assert np.ptp(bar[:, 1]) == pytest.approx(20, abs=0.4)
+    fits.delval("tiles/a.fits", "BMAJ")
+    assert picture_with("--beam")[0].shape == (424, 424) and "2 show no beam" in capsys.readouterr().out
+
+
+def test_a_steeper_stretch_shows_more_of_the_wings(survey):
+    lit = [(picture_with("--stretch", each)[0] > 128).sum() for each in ("linear", "sqrt", "log")]
+    assert lit[0] < 0.7 * lit[1] < 0.5 * lit[2]
+    assert all((picture_with("--stretch", each)[0] > 128).sum() > lit[1] for each in ("asinh", "zscale"))
+
+
+def test_the_manifest_chooses_sources_whose_ids_have_a_sign(survey):
+    Path("sources.csv").write_text("name,ra,dec\n-51,150,30\n+7,150,30.01\n51,150,30.02\n")
+    cutouts("--dataset", "one")
+    manifest, problems = cutouts("--dataset", "one", "--ids", "out/cutouts_manifest.csv")
+    assert len(manifest) == 3 and problems.empty
+
+
 def test_mistakes_are_refused(survey):
+    with pytest.raises(InputError, match="Add --format png"):
+        cutouts("--beam")
     with pytest.raises(InputError, match="holds the tiles"):
         cutouts("-o", "tiles")
     with pytest.raises(InputError, match="one, two"):

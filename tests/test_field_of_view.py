@@ -6,9 +6,8 @@ from astropy.io import fits
 from PIL import Image
 
 from talktag.images import fits_files, repair
-from talktag.images.mosaics import Mosaics
 from talktag.images.refs import ImageFile, Problem
-from tiles import catalogue_rows, write_tile
+from tiles import write_tile
 
 RA, DEC = 150.0, 30.0
 ARCSEC = 1 / 3600
@@ -65,16 +64,6 @@ def test_a_file_without_a_wcs_is_left_as_it_is(tmp_path):
         assert ref.at_field(0.1).checked().digest == ref.checked().digest
         np.testing.assert_array_equal(ref.at_field(0.1).pixels(), ref.pixels())
     assert ImageFile(str(tmp_path / "none.fits")).position() is None
-
-
-def test_a_cutout_is_cut_again_at_another_field(tmp_path):
-    map_file(tmp_path / "a.fits")
-    small, large = (
-        Mosaics(name="a", kind="radio", mosaics="*", size=size).locate(catalogue_rows([RA, DEC]), tmp_path, tmp_path)[0]
-        for size in ("1 arcmin", "2 arcmin")
-    )
-    assert small.at_field(large.field) == large and small.checked().at_field(large.field) == large.checked()
-    assert small.position() == (RA, DEC)
 
 
 @pytest.mark.parametrize("mend", [True, False])

@@ -10,18 +10,19 @@ import pandas as pd
 
 from talktag.catalogue.table import CatalogueRows, read_catalogue
 from talktag.cli.configuration import read_configuration
-from talktag.cli.options import Command
+from talktag.cli.options import Command, plane_option
 from talktag.files.atomic import atomic
 from talktag.files.errors import InputError
 from talktag.files.ids import among, keys_of, tidy_ids
 from talktag.files.outputs import Writer
 from talktag.files.progress import progress
 from talktag.files.tables import read_table
-from talktag.images.cutout_files import FileNames, as_fits, as_png
+from talktag.images.cutout_files import STRETCHES, FileNames, Look, as_fits, as_png
 from talktag.images.cutouts import Cutout
 from talktag.images.mosaics import Mosaics
 from talktag.images.refs import Problem
 from talktag.images.usable import BadImage
+from talktag.settings.sizes import Plane
 from talktag.workflow.config import Dataset, parse_config
 
 MANIFEST, PROBLEMS = "cutouts_manifest.csv", "cutouts_problems.csv"
@@ -33,8 +34,24 @@ MANIFEST, PROBLEMS = "cutouts_manifest.csv", "cutouts_problems.csv"
 @click.option("--ids", type=Path, metavar="FILE", help="Only these sources: an id to a line, or a table with the ids.")
 @click.option("--dataset", metavar="NAME", help="By default, all that have mosaics.")
 @click.option("--format", "suffix", type=click.Choice(["fits", "png"], case_sensitive=False), default="fits")
-def command(configfiles: Sequence[str], output: Path, ids: Path | None, dataset: str | None, suffix: str) -> None:
+@plane_option
+@click.option("--stretch", type=click.Choice(STRETCHES, case_sensitive=False), default="auto", help="Of a PNG.")
+@click.option("--beam", is_flag=True, help="Draw the beam below a PNG.")
+@click.option("--scale-bar", is_flag=True, help="Draw a scale bar below a PNG.")
+def command(
+    configfiles: Sequence[str],
+    output: Path,
+    ids: Path | None,
+    dataset: str | None,
+    suffix: str,
+    plane: Plane,
+    stretch: str,
+    beam: bool,
+    scale_bar: bool,
+) -> None:
     """Write FOLDER/<id>_<image>.fits for each source of a catalogue, with north up and east left."""
+    if (look := Look(stretch, beam, scale_bar)) != Look() and suffix != "png":
+        raise InputError("--stretch, --beam and --scale-bar are for pictures. Add --format png.")
     datasets = parse_config(read_configuration(configfiles)).datasets
     datasets = {name: each for name, each in datasets.items() if _mosaics(each)}
     if not datasets:
@@ -44,7 +61,7 @@ def command(configfiles: Sequence[str], output: Path, ids: Path | None, dataset:
             raise InputError(f"--dataset: choose one that has mosaics: {', '.join(datasets)}.")
         datasets = {dataset: datasets[dataset]}
     catalogues = {name: _catalogue(each, output) for name, each in datasets.items()}
-    folder = _Folder(output, suffix, FileNames(suffix))
+    folder = _Folder(output, suffix, FileNames(suffix), look, plane)
     if ids:
         wanted = _read_ids(ids, [each.catalogue.id for each in datasets.values() if each.catalogue])
         catalogues = {name: _only(rows, keys_of(wanted)) for name, rows in catalogues.items()}
@@ -64,6 +81,8 @@ def command(configfiles: Sequence[str], output: Path, ids: Path | None, dataset:
     if not folder.written:
         raise InputError(f"no cutout could be made: {reasons or 'no source was chosen'}. See {output / PROBLEMS}.")
     print(f"Wrote {folder.written:,} cutouts to {output}. {MANIFEST} lists them.")
+    if folder.without_beam:
+        print(f"{folder.without_beam:,} show no beam, since their tiles give none (BMAJ).")
     if reasons:
         print(f"{len(problems):,} could not be made: {reasons}. {PROBLEMS} lists them.")
 
@@ -83,6 +102,7 @@ def _catalogue(dataset: Dataset, output: Path) -> CatalogueRows:
 def _read_ids(path: Path, id_columns: Sequence[str]) -> pd.Series:
     names = (*id_columns, "subject_id", "source_id", "id")
     ids = tidy_ids(read_table(path, {"subject_id": names}, header_optional=True)["subject_id"], path)
+    ids = ids.str.replace(r"^'([=+@-])", r"\1", regex=True)  # as our own tables guard them from spreadsheets
     return ids[(ids != "") & ~keys_of(ids).duplicated()]
 
 
@@ -96,7 +116,10 @@ class _Folder:
     path: Path
     suffix: str
     names: FileNames
+    look: Look
+    plane: Plane
     written: int = 0
+    without_beam: int = 0
     problems: list[tuple[str, str, str, str, str]] = field(default_factory=list)
 
     def write(self, name: str, dataset: Dataset, rows: CatalogueRows) -> pd.DataFrame:
@@ -104,10 +127,12 @@ class _Folder:
         ids = rows.subjects["subject_id"].tolist()
         manifest = rows.subjects[["subject_id", "ra", "dec"]].rename(columns={"subject_id": "source_id"})
         for source in _mosaics(dataset):
-            located = source.locate(rows, Path(dataset.root).expanduser(), Path())
+            chosen = source.model_copy(update={"plane": self.plane or source.plane})
+            located = chosen.locate(rows, Path(dataset.root).expanduser(), Path())
+            tiles = [(each.path, each.extension or 0) if isinstance(each, Cutout) else ("", 0) for each in located]
             files = [self.names.new(each, source.name) for each in ids]
             with progress(f"cutting out {name}, {source.name}", len(ids)) as advance:
-                for row in sorted(range(len(ids)), key=lambda row: located[row].path):
+                for row in sorted(range(len(ids)), key=tiles.__getitem__):
                     cutout, file = located[row], self.path / files[row]
                     if isinstance(cutout, Cutout):
                         reason = self._save(cutout, source, ids[row], dataset.simulated, file)
@@ -126,8 +151,11 @@ class _Folder:
     def _save(self, cutout: Cutout, source: Mosaics, subject_id: str, simulated: bool, file: Path) -> str:
         """What was wrong, if anything."""
         try:
-            png = self.suffix == "png"
-            content = as_png(cutout, source.kind) if png else as_fits(cutout, source.kind, subject_id, simulated)
+            if self.suffix == "png":
+                content = as_png(cutout, source.kind, self.look)
+                self.without_beam += self.look.beam and not cutout.tile.beam
+            else:
+                content = as_fits(cutout, source.kind, subject_id, simulated)
         except BadImage as error:
             return str(error)
         with atomic(file) as stream:

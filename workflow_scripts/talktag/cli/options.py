@@ -2,6 +2,12 @@
 
 import click
 
+from talktag.settings.sizes import number_or_band
+
+plane_option = click.option(
+    "--plane", type=number_or_band, metavar="N", help="Of FITS cubes: its number, from 1, or the name of its band."
+)
+
 
 class Command(click.Command):
     """An option with `multiple=True` takes every word up to the next option, so that `--comments *.json` works."""

@@ -17,6 +17,7 @@ from talktag.images.sky import tangent_plane
 from talktag.images.tiles import Tile, tile_at
 from talktag.images.usable import BadImage, require_content, require_size
 from talktag.settings.inputs import Background
+from talktag.settings.sizes import Plane
 
 FEWEST_PIXELS, MOST_PIXELS = 16, 1024  # a side
 # In pixels of the tile. Where a flat map of the cutout errs by more, each pixel goes through the WCS.
@@ -34,6 +35,12 @@ class Cutout(ImageRef):
     ra: float = 0.0
     dec: float = 0.0
     scale: float = 0.0  # degrees a pixel, before it is rounded to fit the field
+    extension: int | None = None
+    cube_plane: Plane = None
+
+    @property
+    def tile(self) -> Tile:
+        return tile_at(self.path, self.cube_plane, self.extension)
 
     @property
     def side(self) -> int:
@@ -41,7 +48,7 @@ class Cutout(ImageRef):
 
     def plane(self, repair: bool = True) -> np.ndarray:
         """In the tile's units, bottom row first; or BadImage."""
-        tile, side = tile_at(self.path), self.side
+        tile, side = self.tile, self.side
         half = math.radians(self.field) / 2
         to_sky = tangent_plane(self.ra, self.dec) * [[half], [half], [1]]
         probed = tile.grid.pixels(_PROBES @ to_sky)
@@ -96,9 +103,6 @@ class Cutout(ImageRef):
             return pixels
         digest = hashlib.sha256(pixels.tobytes() + self.pixels(repair=False).tobytes()).hexdigest()
         return replace(self, digest=digest, signature=signature(pixels))
-
-    def at_field(self, degrees: float) -> Self:
-        return self if degrees in (0, self.field) else self._changed(replace(self, field=degrees))
 
     def position(self) -> tuple[float, float]:
         return self.ra, self.dec

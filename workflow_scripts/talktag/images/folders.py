@@ -16,9 +16,9 @@ from talktag.files.numbering import Numbering
 SUFFIXES = tuple(
     f".{kind}{packed}"
     for kind in ("fits", "fit", "fts", "fz", "fits.fz", "png", "jpg", "jpeg", "tif", "tiff")
-    for packed in ("", ".gz", ".bz2")
+    for packed in ("", ".gz", ".bz2", ".xz")
 )
-_EXTENSIONS = re.compile(r"(?<=.)(\.[a-z]{2,4})?(\.(fz|gz|bz2))*$", re.IGNORECASE)
+_EXTENSIONS = re.compile(r"(?<=.)(\.[a-z]{2,4})?(\.(fz|gz|bz2|xz))*$", re.IGNORECASE)
 
 
 class Folders:

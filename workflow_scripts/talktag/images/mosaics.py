@@ -1,6 +1,7 @@
 """A survey's tiles as a source of images: which tile shows each source best."""
 
 import glob
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,7 +12,7 @@ from talktag.files.errors import InputError
 from talktag.images.cutouts import Cutout
 from talktag.images.refs import ImageSource, Located, Problem
 from talktag.images.sky import directions
-from talktag.images.tiles import BAND, Tile, tile_at
+from talktag.images.tiles import BAND, Tile, tiles_in
 from talktag.images.usable import BadImage
 from talktag.settings.fields import OneOrMore
 from talktag.settings.sizes import WIDEST_FIELD, Size, SizeColumn, degrees, per_degree
@@ -50,12 +51,15 @@ class Mosaics(ImageSource):
         fields = self._fields(catalogue)
         placed = np.isfinite(ra + dec)
         rows = np.flatnonzero(placed & np.isfinite(fields))
-        tiles = [_tile(path) for path in self.watched(root)]
+        tiles = [tile for path in self.watched(root) for tile in self._tiles(path)]
         chosen = np.full(len(ra), -1)
         chosen[rows] = _best_tiles(tiles, directions(ra[rows], dec[rows]), fields[rows])
         scale = min(tile.grid.scale for tile in tiles)
+        cuts = [
+            partial(Cutout, tile.path, scale=scale, extension=tile.extension, cube_plane=self.plane) for tile in tiles
+        ]
         found: list[Located] = [
-            Cutout(tiles[tile].path, field=field, ra=own_ra, dec=own_dec, scale=scale) if tile >= 0 else OFF_EVERY_TILE
+            cuts[tile](field=field, ra=own_ra, dec=own_dec) if tile >= 0 else OFF_EVERY_TILE
             for tile, field, own_ra, own_dec in zip(*(each.tolist() for each in (chosen, fields, ra, dec)), strict=True)
         ]
         for row in np.flatnonzero(~placed | np.isnan(fields)):
@@ -77,12 +81,12 @@ class Mosaics(ImageSource):
         fields = np.fmax(fields * size.times / per_degree(size.unit), degrees(size.min) if size.min else 0)
         return np.where((fields > 0) & (fields <= WIDEST_FIELD) & ~unread, fields, np.nan)
 
-
-def _tile(path: str) -> Tile:
-    try:
-        return tile_at(path)
-    except BadImage as error:
-        raise InputError(f"{path}: is no usable tile ({error}). Replace it, or leave it out of `mosaics`.") from error
+    def _tiles(self, path: str) -> list[Tile]:
+        try:
+            return list(tiles_in(path, self.plane).values())
+        except BadImage as error:
+            advice = "Mend that, or leave it out of `mosaics`"
+            raise InputError(f"{path}: is no usable tile ({error}). {advice}.") from error
 
 
 def _best_tiles(tiles: list[Tile], sources: np.ndarray, fields: np.ndarray) -> np.ndarray:

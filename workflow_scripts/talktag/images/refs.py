@@ -20,6 +20,7 @@ from talktag.images.usable import BadImage, as_bad_image
 from talktag.settings.fields import Kind
 from talktag.settings.inputs import TEXT, Background
 from talktag.settings.records import Section
+from talktag.settings.sizes import Plane
 
 if TYPE_CHECKING:
     from talktag.catalogue.table import CatalogueRows
@@ -60,54 +61,57 @@ class ImageRef:
         raise NotImplementedError
 
     def at_field(self, degrees: float) -> Self:
-        """The same subject, seen at that size if its scale is known. Where it cannot be, the result is unusable."""
+        """A file with a WCS is cropped or padded to that size. Where it cannot be, the result is unusable."""
         return self
 
     def position(self) -> tuple[float, float] | None:
         """Of its subject, in ICRS degrees."""
         return None
 
-    def _changed(self, other: Self) -> Self:
-        """`other`, with a digest of its own if this one had been checked."""
-        if not self.digest:
-            return other
-        checked = other.checked()
-        return replace(other, digest=text_digest(repr(other))) if isinstance(checked, Problem) else checked
-
 
 @dataclass(frozen=True)
 class ImageFile(ImageRef):
     wanted_field: float = 0.0  # degrees; 0 for the file's own
+    cube_plane: Plane = None
+
+    def content(self) -> bytes:
+        """Unpacked, or BadImage."""
+        return read_bytes(self.path)
 
     def pixels(self, background: Background = "black", repair: bool = True) -> np.ndarray:
-        return decode(read_bytes(self.path), background, repair, self.wanted_field)
+        return decode(self.content(), background, repair, self.wanted_field, self.cube_plane)
 
     def usable(self, background: Background = "black", repair: bool = True) -> np.ndarray | Problem:
         try:
-            return decode_usable(read_bytes(self.path), background, repair, self.wanted_field)
+            return decode_usable(self.content(), background, repair, self.wanted_field, self.cube_plane)
         except BadImage as error:
             return self._problem(error)
 
     def checked(self) -> Self | Problem:
         try:
-            decoded = with_content(content := read_bytes(self.path), self.wanted_field)
+            decoded = with_content(content := self.content(), self.wanted_field, self.cube_plane)
         except BadImage as error:
             return self._problem(error)
         digest = hashlib.sha256(content).hexdigest()
         digest = text_digest(f"{digest} {decoded.pixels.shape}") if decoded.reframed else digest
+        digest = text_digest(f"{digest} plane {self.cube_plane}") if self.cube_plane else digest
         return replace(self, digest=digest, signature=signature(decoded.pixels), field=decoded.field)
 
     def at_field(self, degrees: float) -> Self:
         # A checked file need not be read again if it has no scale, or has this field already.
         settled = self.digest and not self.wanted_field and (not self.field or is_near(self.field, degrees))
-        return self if settled or not degrees else self._changed(replace(self, wanted_field=degrees))
+        if settled or not degrees:
+            return self
+        other = replace(self, wanted_field=degrees)
+        checked = other.checked() if self.digest else other
+        return replace(other, digest=text_digest(repr(other))) if isinstance(checked, Problem) else checked
 
     def position(self) -> tuple[float, float] | None:
         if self.path.lower().endswith((".png", ".jpg", ".jpeg", ".tif", ".tiff")):
             return None
         with suppress(BadImage), as_bad_image():
-            if FIRST_CARD.match(content := read_bytes(self.path)):
-                with fits_picture(content) as picture:
+            if FIRST_CARD.match(content := self.content()):
+                with fits_picture(content, self.cube_plane) as picture:
                     return picture.position()
         return None
 
@@ -128,6 +132,7 @@ class ImageSource(Section):
 
     name: Annotated[str, Field(pattern=r"^\w[\w-]*$")]
     kind: Kind
+    plane: Plane = None  # of a FITS cube
 
     @field_validator("name")
     @classmethod

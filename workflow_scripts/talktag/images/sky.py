@@ -1,15 +1,18 @@
 """Going between a map's pixels and ICRS directions, which are unit vectors along the last axis."""
 
 import math
-import re
 import threading
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from talktag.images.usable import BadImage
 
-_DISTORTION = re.compile(rb"A_ORDER |PV[12]_5   ")
+if TYPE_CHECKING:
+    from astropy.wcs import WCS, Wcsprm
+
+NO_WCS = "it has no celestial WCS: CTYPE1 and CTYPE2 name no sky coordinates"
 
 
 def directions(ra: np.ndarray | float, dec: np.ndarray | float) -> np.ndarray:
@@ -44,7 +47,7 @@ def _from_icrs(system: str, equinox: float | None) -> tuple[np.ndarray, np.ndarr
     elif system in frames:
         frame = frames[system](equinox=equinox and Time(equinox, format="jyear" if system == "FK5" else "byear"))
     else:
-        raise BadImage(f"its coordinates are {system}, not ICRS, FK5, FK4 or Galactic")
+        raise BadImage(f"RADESYS or CTYPE gives its coordinates as {system}, not ICRS, FK5, FK4 or Galactic")
     axes = coordinates.SkyCoord(*angles(np.vstack([np.eye(3), -np.eye(3)])), unit="deg")
     moved = axes.transform_to(frame).cartesian.xyz.value.T
     return (moved[:3] - moved[3:]) / 2, 1.5 * moved.mean(axis=0)
@@ -53,30 +56,25 @@ def _from_icrs(system: str, equinox: float | None) -> tuple[np.ndarray, np.ndarr
 class SkyGrid:
     """A celestial WCS. Pixels are (x, y), and the first one's centre is (0, 0)."""
 
-    def __init__(self, header: bytes, axes: list[int]) -> None:
-        from astropy.io import fits
-        from astropy.wcs import WCS, Wcsprm
-
-        # A whole WCS takes ten times as long to make, and adds only distortions.
-        self._distorted = WCS(fits.Header.fromstring(header), naxis=axes) if _DISTORTION.search(header) else None
-        if self._distorted:
-            own = self._distorted.wcs
-        else:
-            own = Wcsprm(header, relax=True, warnings=False)
-            own.unitfix()  # such as DEGREE, which `sub` would refuse
-            own = own.sub(axes)
-            own.cdfix()
-            own.celfix()
-        self._wcs = own
+    def __init__(self, wcs: "WCS | Wcsprm", shape: tuple[int, ...]) -> None:
+        self._distorted = wcs if hasattr(wcs, "sip") else None
+        self._wcs = own = wcs.wcs if self._distorted else wcs
         own.set()
         if own.lng < 0 or own.lat < 0:
-            raise BadImage("it has no celestial WCS")
+            raise BadImage(NO_WCS)
         steps = own.get_cdelt()[:, None] * own.get_pc()
         self.scale = float(np.hypot(*steps).min())  # degrees a pixel
         equinox = None if math.isnan(own.equinox) else own.equinox
-        self._rotation, self._shift = _from_icrs(own.radesys if own.lngtyp == "RA" else own.lngtyp, equinox)
+        self._rotation, self._shift = _from_icrs(own.radesys.upper() if own.lngtyp == "RA" else own.lngtyp, equinox)
         self._order = slice(None, None, 1 if own.lng == 0 else -1)
         self._lock = threading.Lock()  # wcslib keeps working values in the WCS
+        self._middle, self._full_turn = (np.array(shape[::-1]) - 1) / 2, None
+        if own.ctype[own.lng][5:8] in ("CAR", "CEA", "MER"):
+            # wcslib keeps within 180 degrees of the reference point, and a strip of sky may run on past that.
+            along = steps[own.lng]
+            if abs(along @ (self._middle + 1 - own.crpix)) + np.abs(along) @ (self._middle - 1) > 180:
+                own.bounds_check(pix2world=False)
+                self._along, self._full_turn = along / 360, np.linalg.inv(steps)[:, own.lng] * 360
 
     def north_angle(self, ra: float, dec: float) -> float:
         """Where the map's own north lies at a position, in degrees east of ICRS north."""
@@ -89,7 +87,10 @@ class SkyGrid:
         with self._lock:
             if self._distorted:
                 return self._distorted.all_world2pix(world, 0, quiet=True)
-            return self._wcs.s2p(world, 0)["pixcrd"]
+            pixels = self._wcs.s2p(world, 0)["pixcrd"]
+        if self._full_turn is not None:
+            pixels -= np.outer(((pixels - self._middle) @ self._along).round(), self._full_turn)
+        return pixels
 
     def directions(self, pixels: np.ndarray) -> np.ndarray:
         with self._lock:

@@ -48,7 +48,7 @@ class PathTemplate(ImageSource):
                     f"{catalogue.path}, row {row}: {tail[:80]!r} leads out of {base}. "
                     "Give paths inside that folder, or change `root` or the image's `path`."
                 )
-            found.append(ImageFile(posixpath.join(base, tail)) if tail else NO_IMAGE)
+            found.append(ImageFile(posixpath.join(base, tail), cube_plane=self.plane) if tail else NO_IMAGE)
         return found
 
 
@@ -64,7 +64,7 @@ class UrlTemplate(ImageSource):
     def locate(self, catalogue: "CatalogueRows", root: Path, downloads: Path) -> list[Located]:
         def cached(url: str) -> ImageFile:
             name = text_digest(url)[:32]
-            return ImageFile(f"{downloads}/{name[:2]}/{name}", url)
+            return ImageFile(f"{downloads}/{name[:2]}/{name}", url, cube_plane=self.plane)
 
         urls = _fill(self.url, catalogue, str if _FIELD.fullmatch(self.url) else lambda value: quote(value, safe="/:"))
         return [cached(url) if url else NO_IMAGE for url in urls]

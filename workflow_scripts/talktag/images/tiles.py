@@ -1,55 +1,49 @@
 """Reading parts of a survey's FITS tiles, any of which may be larger than memory."""
 
-import bz2
-import gzip
+import math
 import mmap
 import os
-import shutil
 import tempfile
 import threading
 from collections import OrderedDict
+from contextlib import ExitStack, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
 
 import numpy as np
 
-from talktag.images.fits_files import BLOCK, header_bytes, long_axes, open_fits, science_unit
-from talktag.images.sky import SkyGrid
+from talktag.images.fits_files import BLOCK, ScienceImage, as_flux, open_fits, plane_place, science_units
+from talktag.images.sky import NO_WCS, SkyGrid
 from talktag.images.usable import BadImage, as_bad_image
-
-if TYPE_CHECKING:
-    from astropy.io import fits
+from talktag.settings.sizes import Plane
 
 MOST_OPEN = 64
 MOST_UNPACKED = 4 << 30  # bytes of temporary files, besides the latest tile's
 MOST_RESIDENT = 128 << 20  # bytes of all tiles that count as the process's memory
 BAND = 64  # rows; they are unpacked, and counted as resident, together
 # What a cutout's header keeps of its tile's.
-DESCRIPTION = ("BUNIT", "BTYPE", "BMAJ", "BMIN", "BPA", "TELESCOP", "INSTRUME", "FILTER", "RESTFRQ", "MAGZP")
+DESCRIPTION = ("BUNIT", "BTYPE", "TELESCOP", "INSTRUME", "FILTER", "RESTFRQ", "MAGZP")
 CUT_SHORT = "the file is cut short"
 _STORED = {8: "u1", 16: ">i2", 32: ">i4", 64: ">i8", -32: ">f4", -64: ">f8"}
 
 
 class Tile:
-    """One version of a file. It holds only what the header says, so that thousands can be kept."""
+    """One plane of one image in a file. It holds only what the header says, so that thousands can be kept."""
 
-    def __init__(self, path: str, version: tuple[int, ...]) -> None:
-        self.path, self.version = path, version
-        with open_fits(path, do_not_scale_image_data=True) as units:
-            unit = science_unit(units)
-            header, axes = unit.header, long_axes(unit.shape)
-            self.grid = SkyGrid(header_bytes(unit), sorted(axes))
-            self.height, self.width = axes.values()
-            place = unit.fileinfo()
-            self.unit, self.offset = units.index(unit), place["datLoc"]
-            if not place["file"].compression and place["file"].size <= self.offset + place["datSpan"] - BLOCK:
-                raise BadImage(CUT_SHORT)
-            self.tile_compressed = hasattr(unit, "compression_type")
-            self.stored = np.dtype(_STORED[header["BITPIX"]])
-            self._scale, self._zero = float(header.get("BSCALE", 1)), float(header.get("BZERO", 0))
-            self._blank = header.get("BLANK") if header["BITPIX"] > 0 else None
-            self.description = {key: header[key] for key in DESCRIPTION if key in header}
+    def __init__(self, path: str, extension: int, image: ScienceImage, grid: SkyGrid, plane: Plane) -> None:
+        self.path, self.extension, self.grid = path, extension, grid
+        self.height, self.width = image.shape
+        header, place, self.index = image.unit.header, image.unit.fileinfo(), image.plane_index(plane)
+        self.compressed, self.tile_compressed = bool(place["file"].compression), hasattr(image.unit, "compression_type")
+        if not self.compressed and place["file"].size <= place["datLoc"] + place["datSpan"] - BLOCK:
+            raise BadImage(CUT_SHORT)
+        self.stored = np.dtype(_STORED[header["BITPIX"]])
+        self.size = math.prod(image.shape) * self.stored.itemsize
+        self.offset = place["datLoc"] + self.index * self.size
+        self._scale, self._zero = float(header.get("BSCALE", 1)), float(header.get("BZERO", 0))
+        self._blank = header.get("BLANK") if header["BITPIX"] > 0 else None
+        self._asinh = image.asinh()
+        self.description, self.beam = image.cards(*DESCRIPTION), image.beam(self.index)
 
     @cached_property
     def circle(self) -> tuple[np.ndarray, float]:
@@ -72,10 +66,10 @@ class Tile:
         if x0 < x1 and y0 < y1:
             stored = _rows(self, y0, y1)[y0:y1, x0:x1]
             window[y0 - bottom : y1 - bottom, x0 - left : x1 - left] = self._values(stored)
-        return window
+        return as_flux(window, self._asinh)
 
     def at(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-        """The values of single pixels, which should lie in nearby rows."""
+        """The values of single pixels before `as_flux`, which should lie in nearby rows."""
         return self._values(_rows(self, int(y.min()), int(y.max()) + 1)[y, x])
 
     def _values(self, stored: np.ndarray) -> np.ndarray:
@@ -90,61 +84,92 @@ class _OpenTile:
         self.resident: set[int] = set()
         self.unpacked_bytes = 0
         self._packed: set[int] = set()
-        size = tile.height * tile.width * tile.stored.itemsize
-        stream = self._decompressed(tile.path)
-        offset = 0 if tile.tile_compressed else tile.offset
-        if tile.tile_compressed:
-            self._unit: fits.CompImageHDU = open_fits(stream, do_not_scale_image_data=True, memmap=False)[tile.unit]
-            self._packed = set(range(0, tile.height, BAND))
-            self._files = [stream, stream := tempfile.TemporaryFile()]  # noqa: SIM115
-            stream.truncate(size)
+        self._files = files = ExitStack()
+        if tile.tile_compressed or tile.compressed:
+            self._stream, offset = files.enter_context(tempfile.TemporaryFile()), 0  # noqa: SIM115
+            units = files.enter_context(open_fits(tile.path, do_not_scale_image_data=True, memmap=False))
+            self._unit = units[tile.extension]
         else:
-            self._files = []
-        self._files.append(stream)
-        if os.fstat(stream.fileno()).st_size < offset + size:
+            self._stream, offset = files.enter_context(Path(tile.path).open("rb")), tile.offset  # noqa: SIM115
+        if tile.tile_compressed:
+            self._packed, self._plane = set(range(0, tile.height, BAND)), plane_place(self._unit.shape, tile.index)
+            self._stream.truncate(tile.size)
+        elif tile.compressed:
+            (packed := self._unit.fileinfo()["file"]).seek(tile.offset)
+            while piece := packed.read(min(2**20, tile.size - self.unpacked_bytes)):
+                self.unpacked_bytes += self._stream.write(piece)
+            self._stream.flush()
+            units.close()
+        if os.fstat(self._stream.fileno()).st_size < offset + tile.size:
             raise BadImage(CUT_SHORT)
-        self.map = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
+        self.map = mmap.mmap(self._stream.fileno(), 0, access=mmap.ACCESS_READ)
         self.array = np.ndarray((tile.height, tile.width), tile.stored, self.map, offset)
+        if tile.tile_compressed and tile.compressed:  # a stream cannot be read out of order
+            self.unpack(range(0, tile.height, BAND))
 
     def __del__(self) -> None:
-        for stream in getattr(self, "_files", ()):
-            stream.close()
-
-    def _decompressed(self, path: str) -> IO[bytes]:
-        with Path(path).open("rb") as stream:
-            magic = stream.read(2)
-        if magic not in (b"\x1f\x8b", b"BZ"):
-            return Path(path).open("rb")
-        with bz2.open(path) if magic == b"BZ" else gzip.open(path) as packed, tempfile.TemporaryFile() as plain:
-            shutil.copyfileobj(packed, plain)
-            self.unpacked_bytes = plain.tell()
-            plain.seek(0)
-            return os.fdopen(os.dup(plain.fileno()), "rb")
+        with suppress(OSError):  # a write that failed, which has been reported, is tried again
+            self._files.close()
 
     def unpack(self, bands: range) -> None:
         for start in sorted(self._packed.intersection(bands)):
-            rows = next(axis for axis, length in enumerate(self._unit.shape) if length > 1)
-            band = self._unit.section[(0,) * rows + (slice(start, start + BAND),)]
-            self._files[-1].seek(start * self.array.strides[0])
-            self.unpacked_bytes += self._files[-1].write(band.astype(self.array.dtype).tobytes())
-            self._files[-1].flush()
+            band = self._unit.section[(*self._plane, slice(start, start + BAND))]
+            self._stream.seek(start * self.array.strides[0])
+            self.unpacked_bytes += self._stream.write(band.astype(self.array.dtype).tobytes())
+            self._stream.flush()
             self._packed.remove(start)
 
 
-_tiles: dict[str, Tile] = {}
+_tiles: dict[tuple[str, Plane], tuple[tuple[int, ...], dict[int, Tile]]] = {}
 _open: OrderedDict[Tile, _OpenTile] = OrderedDict()
 _lock = threading.Lock()
 
 
-def tile_at(path: str) -> Tile:
-    """As the file is now, or BadImage."""
+def tiles_in(path: str, plane: Plane = None) -> dict[int, Tile]:
+    """By extension, as the file is now; or BadImage."""
     with as_bad_image(path):
         status = Path(path).stat()
         version = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
         with _lock:
-            if path not in _tiles or _tiles[path].version != version:
-                _tiles[path] = Tile(path, version)
-            return _tiles[path]
+            if (path, plane) not in _tiles or _tiles[path, plane][0] != version:
+                _tiles[path, plane] = version, _read_tiles(path, plane)
+            return _tiles[path, plane][1]
+
+
+def tile_at(path: str, plane: Plane = None, extension: int | None = None) -> Tile:
+    """By default the file's first."""
+    tiles = tiles_in(path, plane)
+    if not (tile := tiles.get(next(iter(tiles)) if extension is None else extension)):
+        raise BadImage(f"its extension {extension} is no longer a tile")
+    return tile
+
+
+def _read_tiles(path: str, plane: Plane) -> dict[int, Tile]:
+    tiles: dict[int, Tile] = {}
+    with open_fits(path, do_not_scale_image_data=True) as units:
+        for unit in science_units(units):
+            if tiles and sum(length > 1 for length in unit.shape) < 2:
+                continue
+            extension, image = units.index(unit), ScienceImage(units, unit)
+            try:
+                with as_bad_image(path):
+                    grid = image.grid(strict=True)
+            except BadImage as error:
+                if str(error) == NO_WCS:  # such as a thumbnail
+                    continue
+                raise BadImage(f"in extension {extension}, " * bool(extension) + str(error)) from error
+            if not any(_same_sky(tile, grid, image.shape) for tile in tiles.values()):
+                tiles[extension] = Tile(path, extension, image, grid, plane)
+    if not tiles:
+        raise BadImage(NO_WCS)
+    return tiles
+
+
+def _same_sky(tile: Tile, grid: SkyGrid, shape: tuple[int, ...]) -> bool:
+    """Then it is another band, a model or a preview, and must not stand in for the tile."""
+    shares = np.array([[0.5, 0.5], [0.3, 0.3], [0.7, 0.3]])
+    there = tile.grid.pixels(grid.directions(shares * shape[::-1] - 0.5))
+    return bool((np.abs(there + 0.5 - shares * (tile.width, tile.height)) < 1 + grid.scale / tile.grid.scale).all())
 
 
 def _rows(tile: Tile, start: int, stop: int) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""How much sky a cutout shows."""
+"""How much sky a cutout shows, and which plane of a cube."""
 
 import re
 from collections.abc import Mapping
@@ -71,3 +71,14 @@ def _size(given: object) -> str | SizeColumn:
 
 
 Size = Annotated[str | SizeColumn, BeforeValidator(_size)]
+
+
+def number_or_band(given: object) -> int | str | None:
+    if given is None:
+        return None
+    if isinstance(given, bool) or not re.fullmatch(r"0*[1-9][0-9]*|[A-Za-z][\w.+-]*", text := str(given).strip()):
+        raise ValueError(f"{given!r} is no plane; give its number, counting from 1, or the name of its band")
+    return int(text) if text.isdigit() else text
+
+
+Plane = Annotated[int | str | None, BeforeValidator(number_or_band)]
