@@ -7,7 +7,7 @@ from astropy.table import MaskedColumn, Table
 
 from talktag.catalogue import table
 from talktag.catalogue.crossmatch import crossmatch
-from talktag.files import blocks, tables, typed
+from talktag.files import astropy_tables, blocks, tables
 from talktag.files.errors import InputError
 from talktag.files.numbering import Numbering
 from talktag.images.lists import entries, files_in, write_images
@@ -61,7 +61,7 @@ def test_a_catalogue_in_blocks(tmp_path, monkeypatch, suffix):
     whole = table.read_catalogue(catalogue, ["size", "count"])
     monkeypatch.setattr(tables, "ROWS_PER_BLOCK", 10)
     monkeypatch.setattr(table, "MANY_ROWS", 20)
-    monkeypatch.setattr(typed, "FITS_BYTES_AT_ONCE", 330)
+    monkeypatch.setattr(astropy_tables, "FITS_BYTES_AT_ONCE", 330)
     found = table.read_catalogue(catalogue, ["size", "count"])
     assert len(list(table.catalogue_blocks(catalogue))) > 3 and found.note == whole.note and "98 of 98" in found.note
     pd.testing.assert_frame_equal(found.subjects.join(found.cells), whole.subjects.join(whole.cells))

@@ -136,6 +136,12 @@ def test_named_columns_outrank_usual_ones(write, named):
     assert_the_source(read(write("c.csv", "id,ra,dec,ra_host,dec_host\n007,1,2,187.5,-0.5\n"), **named))
 
 
+@pytest.mark.filterwarnings("error")
+def test_unknown_positions_stay_unknown_in_another_frame(write):
+    subjects = read(write("c.csv", f"id,RA1950,DE1950\n1,,\n2,{OLD[0]},\n3,{OLD[0]},{OLD[1]}\n")).subjects
+    np.testing.assert_allclose(subjects[["ra", "dec"]], [[np.nan] * 2, [np.nan] * 2, [187.5, -0.5]], atol=2e-5)
+
+
 def test_named_columns_keep_their_unit_and_frame(write):
     path = write("c.csv", f"id,east_1950,north_1950,x,y\n,deg,deg,h,deg\n007,{OLD[0]},{OLD[1]},12.5,-0.5\n")
     assert_the_source(read(path, ra="east_1950", dec="north_1950"))

@@ -1,18 +1,22 @@
-"""Which of a table's columns give its sky position.
+"""Which of a table's columns give its sky position, in which unit and frame.
 
 A name counts only if every word in it is known here. That keeps out errors, offsets and proper motions, however
 they are spelt.
 """
 
+import math
 import re
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from talktag.catalogue.frames import GALACTIC, ICRS, OLD_EQUINOX, declared_frame, frame_in_name, frame_in_words
-from talktag.files.columns import Column
-from talktag.files.units import angle_unit
+from talktag.files.columns import Column, angle_unit
 
 Direction = Literal["ra", "dec"]
+
+# J2000 is taken as ICRS: they differ by under 0.04 arcseconds, and catalogues use the names alike.
+ICRS = "ICRS"
+GALACTIC = "Galactic"
+OLD_EQUINOX = r"18\d\d|19[0-7]\d"
 
 # Words for the source's own position, best first; and words that say whose it is, where a table may hold several.
 OWN = "main source src object obj target mean cont centroid peak best fit stack win psf model centre center cen".split()  # noqa: SIM905
@@ -75,8 +79,8 @@ def _letters(name: str) -> str:
 def _described(column: Column, direction: Direction, notes: str | None) -> Axis:
     """What can be told of any column, whether or not its name is known."""
     words = (angle_unit(word) for word in re.findall(r"(?<=[(\[_ ])[^()\[\]_ ]+", column.name))
-    named = frame_in_name(column.name)
-    frame = named or declared_frame(column.frame) or frame_in_words(column.description) or notes
+    named = _frame_in_name(column.name)
+    frame = named or _declared_frame(column.frame) or _frame_in_words(column.description) or notes
     unit = column.unit if re.search(r"[^\s\-\"]", column.unit) else ""
     return Axis(direction, column.name, unit or next(filter(None, words), ""), frame, named)
 
@@ -132,14 +136,17 @@ def _joined(axes: list[Axis]) -> list[Axis]:
     return joined
 
 
-def _is_angle(unit: str) -> bool:
-    """Also true of no unit, and of one that means nothing to astropy."""
-    if not unit or angle_unit(unit):
-        return True
-    from astropy import units
+def degrees_per(unit: str) -> tuple[float, str]:
+    """For a plain number, with the unit's name; NaN if that is sexagesimal or no angle. An unknown unit is degrees."""
+    if name := angle_unit(unit):
+        return {"degrees": 1.0, "hours": 15.0, "radians": math.degrees(1)}.get(name, math.nan), name
+    if unit:
+        from astropy import units
 
-    parsed = units.Unit(unit.strip("[]() "), parse_strict="silent")
-    return isinstance(parsed, units.UnrecognizedUnit) or parsed.is_equivalent(units.deg)
+        parsed = units.Unit(unit.strip("[]() "), parse_strict="silent")
+        if not isinstance(parsed, units.UnrecognizedUnit):
+            return (float(parsed.to(units.deg)) if parsed.is_equivalent(units.deg) else math.nan), str(parsed)
+    return 1.0, "taken as degrees"
 
 
 def _belong_together(ra: Axis, dec: Axis) -> bool:
@@ -179,9 +186,9 @@ def possible_positions(
     columns: list[Column], notes: str = "", ra: Column | None = None, dec: Column | None = None
 ) -> list[Position]:
     """The best position; or several, if nothing tells them apart; or none. The user may have named `ra` and `dec`."""
-    frame = frame_in_words(notes)
+    frame = _frame_in_words(notes)
     axes = _joined([axis for column in columns if (axis := _axis(column, frame))])
-    axes = [axis for axis in axes if _is_angle(axis.unit)]
+    axes = [axis for axis in axes if angle_unit(axis.unit) or not math.isnan(degrees_per(axis.unit)[0])]
 
     def choices(named: Column | None, direction: Direction) -> list[Axis]:
         found = [axis for axis in axes if axis.direction == direction]
@@ -198,28 +205,52 @@ def possible_positions(
         plain = [pair for pair in pairs if {pair.ra.whose, pair.dec.whose} == {None, ""}]
         return sorted(together or plain, key=_rank)[:1]
     if not together:
-        return [
-            Position(_described(column, "ra", frame), _described(column, "dec", frame))
-            for column in columns
-            if _BOTH.fullmatch(_letters(column.name))
-        ][:1]
+        both = [column for column in columns if _BOTH.fullmatch(_letters(column.name))][:1]
+        return [Position(_described(column, "ra", frame), _described(column, "dec", frame)) for column in both]
     best, *others = sorted(together, key=_rank)
     if 0 < _standing(best) < 2 + len(OWN):
         return [best]
     # Columns known only by their UCDs cannot be paired if there are several.
-    rivals = [pair for pair in others if _standing(pair) == _standing(best)]
-    return [best, *(pair for pair in rivals if pair.ra.whose != best.ra.whose or _is_unnamed_twin(pair, best))]
-
-
-def _is_unnamed_twin(pair: Position, best: Position) -> bool:
-    return pair.ra.whose is None and pair.frame == best.frame
+    rivals = [
+        pair
+        for pair in others
+        if pair.ra.whose != best.ra.whose or (pair.ra.whose is None and pair.frame == best.frame)
+    ]
+    return [best, *(pair for pair in rivals if _standing(pair) == _standing(best))]
 
 
 def resembling_positions(header: list[str]) -> list[str]:
     """Columns to point out where no position was found."""
     pattern = r"(?i:(?<![a-z])(ra|dec?l?|alpha|delta|e?lon|e?lat|world)(?![a-z]))|RA|DE|[a-z](Ra|Dec)\b"
-    return [
-        name
-        for name in header
-        if re.search(pattern, name) or any(each.fullmatch(_letters(name)) for each in (_NAME, _BOTH))
-    ]
+    known = {name for name in header if _NAME.fullmatch(_letters(name)) or _BOTH.fullmatch(_letters(name))}
+    return [name for name in header if name in known or re.search(pattern, name)]
+
+
+def _frame_in_name(name: str) -> str | None:
+    if year := re.search(rf"(?<![\dj])({OLD_EQUINOX})(?!\d)", name.lower()):
+        return f"FK4 B{year[1]}"
+    return "FK4 B1950" if "fk4" in name.lower() else ICRS if re.search("2000|icrs|fk5", name.lower()) else None
+
+
+def _declared_frame(text: str) -> str | None:
+    """From a COOSYS, or RADESYS and EQUINOX. A frame that cannot be converted is returned as it is."""
+    lowered = text.lower()
+    if re.search("ecl|supergal|app", lowered):
+        return text.strip()
+    if "galactic" in lowered or "icrs" in lowered:
+        return ICRS if "icrs" in lowered else GALACTIC
+    found = re.search(r"(1[89]|20)\d\d(\.\d+)?", text)
+    year = float(found[0]) if found else None
+    if "fk4" in lowered or (year and year < 1984 and not re.search("fk5|j1", lowered)):
+        return f"FK4 B{year or 1950:g}"
+    if year and year != 2000:
+        return f"FK5 J{year:g}"
+    return ICRS if year or "fk5" in lowered else None
+
+
+def _frame_in_words(text: str) -> str | None:
+    """From a column's description or the comments above a table, if they speak of one frame only."""
+    lead = r"(?<!from )\bB|(?:equinox|ascension|declination)\W{1,5}"
+    frames = {f"FK4 B{year}" for year in re.findall(rf"(?i)(?:{lead})({OLD_EQUINOX})(?![+-]?\d)", text)}
+    frames |= {ICRS} if re.search(r"(?i)J2000|ICRS|FK5|equinox\W{1,5}2000", text) else set()
+    return frames.pop() if len(frames) == 1 else None

@@ -68,6 +68,7 @@ def sorted_by(
     blocks: Iterable[pd.DataFrame], column: str, scratch: Path, types: Types | None = None
 ) -> Iterator[pd.DataFrame]:
     """A merge sort by a column of distinct values. Its file in the folder `scratch` goes even if the job is killed."""
+    # pandas and Arrow sort only in memory, and SQLite, a row at a time, takes six times as long.
     scratch.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryFile(dir=scratch) as file:
         writer, runs = None, [range(0)]

@@ -1,8 +1,9 @@
-"""A table's columns: what the file says of them, and finding those that are wanted by name."""
+"""A table's columns: what its header and its row of units say of them, and finding those that are wanted by name."""
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain, islice, pairwise, repeat
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,6 +11,16 @@ from talktag.files.errors import InputError, sample
 
 Columns = Mapping[str, Sequence[str]]
 NumberedRows = Iterator[tuple[int, Sequence[Any]]]
+
+# Tables spell these in more ways than astropy's parser of units knows.
+ANGLE_UNITS = {
+    "h:m:s": r"h+m+s*|hours?min(ute)?s?sec(ond)?s?",
+    "d:m:s": r"d+m+s*|°[′'].*",
+    "degrees": r"(dec(imal)?)?deg(ree)?s?|°|d",
+    "hours": r"(dec(imal)?)?(h|hrs?|hours?|hourangle)",
+    "radians": r"rad(ian)?s?",
+}
+NUMBER = re.compile(r"\s*[+-]?\d+([.,]\d*)?\s*")
 
 
 @dataclass(frozen=True)
@@ -101,3 +112,39 @@ class Wanted:
             elif column in self.required:
                 raise MissingColumn(path, names, header)
         return sources
+
+
+def angle_unit(text: str) -> str | None:
+    bare = re.sub(r'[\s:.()\[\]{}"#$\\^]+', "", text[:40].lower().replace("circ", "°"))
+    return next((unit for unit, pattern in ANGLE_UNITS.items() if re.fullmatch(pattern, bare)), None)
+
+
+def _is_rule(cells: list[str]) -> bool:
+    filled = list(filter(None, cells))
+    return "--" in "".join(filled).replace("=", "-") and all(set(cell) <= set("-=+:| ") for cell in filled)
+
+
+def take_units(columns: list[Column], rows: NumberedRows) -> tuple[list[Column], NumberedRows]:
+    """Move a row of units from the top of the data into `columns`, and drop rows of dashes around it."""
+    top = list(islice(rows, 3))
+    texts = [["" if cell is None else str(cell).strip() for cell in row] for _, row in top]
+    for cells, below in pairwise([*texts, []]):
+        if not _is_rule(cells):
+            angles = sum(map(bool, map(angle_unit, cells)))
+            has_units = (angles > 1 and len(cells) > 2) or (_is_rule(below) and (angles or "" in cells))
+            if not has_units or any(map(NUMBER.fullmatch, cells)):
+                break
+            units = chain(cells, repeat(""))
+            columns = [replace(column, unit=column.unit or unit) for column, unit in zip(columns, units, strict=False)]
+        top.pop(0)
+    return columns, chain(top, rows)
+
+
+def from_rows(columns: list[Column], rows: NumberedRows, notes: str) -> OpenTable:
+    """For a format that is read in whole rows, of which the first may hold units."""
+    columns, rows = take_units(columns, rows)
+
+    def cells(places: list[int]) -> NumberedRows:
+        return ((number, [row[place] if place < len(row) else "" for place in places]) for number, row in rows)
+
+    return OpenTable(columns, cells, notes)

@@ -1,25 +1,31 @@
-"""Rows of a comma-, semicolon-, tab- or bar-separated file."""
+"""Tables as text: finding the header and the delimiter, and reading the rows with `csv`.
+
+The sniffers of `csv`, pandas and astropy are misled by titles, notes and rows of units. The wanted names are not.
+"""
 
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import IO, NamedTuple
 
 from talktag.files import limits
-from talktag.files.columns import Column, NumberedRows, OpenTable, Wanted
+from talktag.files.columns import Column, NumberedRows, OpenTable, Wanted, angle_unit, take_units
 from talktag.files.errors import InputError
-from talktag.files.units import angle_unit, take_units
 
 DELIMITERS = ",;\t|"
 LINES_ABOVE_HEADER = 50
 COMMENTS_ABOVE_HEADER = 5000
+# The description of a CDS table's columns can run to hundreds of lines.
+LINES_FOR_ASTROPY = 1500
 csv.field_size_limit(limits.RECORD_CHARACTERS)
 
 NUMERIC = re.compile(r"[+-]?\d")
+# Such as `# 5 rows` or `+----+`. A hashtag could be the rest of a broken comment.
+CLOSING_LINE = re.compile(r"(?i)#( |end\b).*|[-=+]{3,}")
 VIZIER_NOTE = re.compile(r"#(Column|Coosys|INFO|Table)\t")
 VIZIER_COLUMN = re.compile(r"^#Column\t([^\t\n]+)\t[^\t\n]*\t([^\t\n]*)(?:\t\[ucd=([^\]\n]*))?", re.MULTILINE)
 
@@ -30,7 +36,38 @@ class Layout(NamedTuple):
     delimiter: str
 
 
-def lines_of(text: IO[str], path: Path) -> Iterator[str]:
+def open_text(
+    text: IO[str],
+    path: Path,
+    wanted: Wanted,
+    unquoted: Callable[[list[str]], bool],
+    header_optional: bool,
+    has_comments: bool,
+) -> OpenTable:
+    """As delimited text if it looks so, and otherwise as whatever astropy takes it for."""
+    lines = _lines_of(text, path)
+    top = top_of(lines)
+    layout = find_layout(top, path, wanted, header_optional)
+    if not (header_optional or _is_convincing(layout, top, wanted)):
+        from talktag.files.astropy_tables import open_aligned
+
+        top += top_of(lines, LINES_FOR_ASTROPY)
+        table = open_aligned(top, lines, path, wanted)
+        if table and (wanted.all_in(table.header) or not wanted.fit(layout.header)):
+            return table
+    if not wanted.all_in(layout.header):  # that is the fault to report, and not a row that does not match the header
+        return OpenTable([Column(name) for name in layout.header], lambda places: iter(()))
+
+    notes = "".join(top[: max(layout.line, 0)])
+    described = {name: (ucd, description) for name, description, ucd in VIZIER_COLUMN.findall(notes)}
+    columns = [Column(name, "", *described.get(name, ("", ""))) for name in layout.header]
+    is_quoted = not (layout.delimiter == "\t" and unquoted(layout.header))
+    below = chain(top[layout.line + 1 :], lines)
+    columns, rows = take_units(columns, _rows(below, layout, path, is_quoted, has_comments or notes.startswith("#")))
+    return OpenTable(columns, partial(_cells, rows, path), notes, is_delimited=True)
+
+
+def _lines_of(text: IO[str], path: Path) -> Iterator[str]:
     for line in limits.counted(iter(partial(text.readline, limits.RECORD_CHARACTERS), ""), path):
         if len(line) == limits.RECORD_CHARACTERS:
             raise InputError(f"{path}: has a line over the limit of {limits.RECORD_CHARACTERS:,} characters.")
@@ -62,50 +99,33 @@ def find_layout(top: list[str], path: Path, wanted: Wanted, header_optional: boo
     """The line, and the delimiter, that fit best as a header."""
     if not "".join(top).strip():
         raise InputError(f"{path}: is empty.")
-    candidates = [
-        Layout([] if VIZIER_NOTE.match(line) else _split(line, delimiter), index, delimiter)
-        for index, line in enumerate(top)
-        for delimiter in DELIMITERS
-    ]
+    rows = {each: [[] if VIZIER_NOTE.match(line) else _split(line, each) for line in top] for each in DELIMITERS}
+    widths = {each: Counter(len(row) for row in rows[each] if row) for each in DELIMITERS}
     first = next((index for index, line in enumerate(top) if _is_data(line)), len(top) - 1)
-    first_rows = {delimiter: _split(top[first], delimiter) for delimiter in DELIMITERS}
-
-    widths = {
-        each: Counter(len(one.header) for one in candidates if one.delimiter == each and one.header)
-        for each in DELIMITERS
-    }
 
     def rank(layout: Layout) -> tuple[int, ...]:
         # With no fit at all, the likeliest header is the first line that splits, or a comment right above numbers.
-        width, row = len(layout.header), first_rows[layout.delimiter]
+        width, first_row = len(layout.header), rows[layout.delimiter][first]
         is_comment = top[layout.line][0] == "#"
-        is_remark = is_comment and not (width == len(row) and any(map(NUMERIC.match, row)))
-        is_above = is_comment and layout.line < first
+        is_remark = is_comment and not (width == len(first_row) and any(map(NUMERIC.match, first_row)))
         # A title may hold a comma, but is not as wide as the rows, or fills a single cell.
         is_title = widths[layout.delimiter][width] < 2 or sum(map(bool, layout.header)) < 2
-        return (
-            wanted.fit(layout.header),
-            width > 1,
-            not is_remark,
-            not is_title,
-            layout.line if is_above else -layout.line,
-            width,
-        )
+        nearness = layout.line if is_comment and layout.line < first else -layout.line
+        return wanted.fit(layout.header), width > 1, not is_remark, not is_title, nearness, width
 
-    best = max(candidates, key=rank)
+    best = max((Layout(rows[each][line], line, each) for line in range(len(top)) for each in DELIMITERS), key=rank)
     if len(best.header) > limits.COLUMNS:
         raise InputError(f"{path}: has more columns than the limit of {limits.COLUMNS:,}.")
     implied = list(wanted.columns)
     if not header_optional or wanted.fit(best.header) == len(implied):
         return best
-    splits = {each: sum(len(row) == len(implied) for row, _, used in candidates if used == each) for each in DELIMITERS}
-    delimiter = max("\t" + DELIMITERS, key=splits.__getitem__)
+    delimiter = max("\t" + DELIMITERS, key=lambda each: widths[each][len(implied)])
     # Lines above the first row that fill a single cell are a title.
-    filled = [sum(bool(cell.strip()) for cell in row) for row, _, used in candidates if used == delimiter]
+    filled = [sum(bool(cell.strip()) for cell in row) for row in rows[delimiter]]
     return Layout(implied, next((line for line, cells in enumerate(filled) if cells > 1), 0) - 1, delimiter)
 
 
-def is_convincing(layout: Layout, top: list[str], wanted: Wanted) -> bool:
+def _is_convincing(layout: Layout, top: list[str], wanted: Wanted) -> bool:
     """False where the file may be a table of another kind, such as one with spaces between its columns."""
     below = [line for line in top[layout.line + 1 :] if _is_data(line)]
     if len(layout.header) < 2:
@@ -118,34 +138,16 @@ def is_convincing(layout: Layout, top: list[str], wanted: Wanted) -> bool:
     return 2 * sum(len(_split(line, layout.delimiter)) == len(layout.header) for line in below) > len(below)
 
 
-def open_delimited(
-    top: list[str], lines: Iterator[str], layout: Layout, path: Path, *, unquoted: bool, has_comments: bool
-) -> OpenTable:
-    """A file that starts with a comment `has_comments` in any case."""
-    notes = "".join(top[: max(layout.line, 0)])
-    described = {name: (ucd, description) for name, description, ucd in VIZIER_COLUMN.findall(notes)}
-    columns = [Column(name, "", *described.get(name, ("", ""))) for name in layout.header]
-    is_quoted = not (layout.delimiter == "\t" and unquoted)
-    below = chain(top[layout.line + 1 :], lines)
-    columns, rows = take_units(columns, _rows(below, layout, path, is_quoted, has_comments or notes.startswith("#")))
-
-    def cells(places: list[int]) -> NumberedRows:
-        width = 1 + max(places, default=0)
-        for line, row in rows:
-            if len(row) >= width:
-                yield line, [row[place] for place in places]
-            elif not _is_closing(row[0], rows):
-                raise InputError(
-                    f"{path}, line {line}: has {len(row)} fields where at least {width} are needed. "
-                    "The file may be truncated, or a line break may need quotes around it."
-                )
-
-    return OpenTable(columns, cells, notes, is_delimited=True)
-
-
-def _is_closing(cell: str, rest: NumberedRows) -> bool:
-    """A last line such as `# 5 rows` or `+----+`. A hashtag could be the rest of a broken comment."""
-    return bool(re.fullmatch(r"(?i)#( |end\b).*|[-=+]{3,}", cell)) and next(rest, None) is None
+def _cells(rows: NumberedRows, path: Path, places: list[int]) -> NumberedRows:
+    width = 1 + max(places, default=0)
+    for line, row in rows:
+        if len(row) >= width:
+            yield line, [row[place] for place in places]
+        elif not CLOSING_LINE.fullmatch(row[0]) or next(rows, None):
+            raise InputError(
+                f"{path}, line {line}: has {len(row)} fields where at least {width} are needed. "
+                "The file may be truncated, or a line break may need quotes around it."
+            )
 
 
 def _rows(lines: Iterator[str], layout: Layout, path: Path, is_quoted: bool, has_comments: bool) -> NumberedRows:

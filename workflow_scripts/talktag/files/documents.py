@@ -2,44 +2,49 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable
 from functools import lru_cache
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
 from talktag.files import limits
-from talktag.files.errors import InputError
-from talktag.files.streams import decoded
+from talktag.files.columns import Column, NumberedRows, OpenTable
+from talktag.files.errors import InputError, refusing
 
-SUFFIXES = (".json", ".jsonl", ".ndjson", ".bson")
 _BETWEEN = re.compile(r"[\s,]*")
 # Numbers stay as typed: a long id would lose digits as a float. ijson cannot do this reading, as it refuses
 # the NaN and the raw tabs that exports converted with Python hold.
 DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False)
 
-
-def documents(stream: IO[bytes], suffix: str, path: Path, encoding: str) -> Iterator[dict[str, Any]]:
-    if suffix == ".bson":
-        yield from limits.counted(_bson_documents(stream, path), path)
-    else:
-        with decoded(stream, path, encoding) as text:
-            yield from limits.counted(_json_documents(text, path), path)
+Documents = Iterable[dict[str, Any]]
 
 
-def _bson_documents(stream: IO[bytes], path: Path) -> Iterator[dict[str, Any]]:
+def open_documents(read: Documents, path: Path, reshape: Callable[[Documents], Documents]) -> OpenTable:
+    found = limits.counted(reshape(limits.counted(read, path)), path)
+    if not (top := list(islice(found, 1000))):
+        raise InputError(f"{path}: holds no records.")
+    header = list(dict.fromkeys(key for document in top for key in document))
+
+    def rows(places: list[int]) -> NumberedRows:
+        keys = [header[place] for place in places]
+        return enumerate((list(map(document.get, keys)) for document in chain(top, found)), 1)
+
+    return OpenTable([Column(name) for name in header], rows)
+
+
+def bson_documents(stream: IO[bytes], path: Path) -> Documents:
     import bson
 
-    try:
+    with refusing(path, "is truncated or not BSON ({}). Dump or copy it again.", bson.InvalidBSON):
         while header := stream.read(4):
             size = int.from_bytes(header, "little")
             if not 4 < size <= limits.RECORD_CHARACTERS:
                 raise bson.InvalidBSON(f"a document claims to be {size} bytes long")
             yield bson.decode(header + stream.read(size - 4))
-    except bson.InvalidBSON as error:
-        raise InputError(f"{path}: is truncated or not BSON ({error}). Dump or copy it again.") from error
 
 
-def _json_documents(text: IO[str], path: Path) -> Iterator[dict[str, Any]]:
+def json_documents(text: IO[str], path: Path) -> Documents:
     """The objects of a JSON array, or of a file with one object after another."""
     buffer, position, count, brackets, in_array = "", 0, 0, 0, False
     while True:

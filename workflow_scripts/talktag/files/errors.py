@@ -1,14 +1,26 @@
 """The one exception that users are meant to read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from itertools import islice
+from pathlib import Path
 
 AFFECTS_RESULTS = False
 
 
 class InputError(Exception):
     """A mistake in a file or setting. The message is one line: where, what, and the fix."""
+
+
+@contextmanager
+def refusing(path: Path, fault: str, *errors: type[Exception]) -> Iterator[None]:
+    """Report a library's `errors` as this `fault` of the file. `{}` in it stands for the library's own words."""
+    try:
+        yield
+    except errors as error:
+        cause = str(error).strip().partition("\n")[0][:200]
+        raise InputError(f"{path}: {fault.replace('{}', cause)}") from error
 
 
 def sample(values: Iterable[object], count: int = 5) -> str:

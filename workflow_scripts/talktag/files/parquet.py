@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import IO
@@ -13,28 +12,22 @@ import pyarrow.parquet as pq
 
 from talktag.files import limits
 from talktag.files.columns import Column, NumberedRows, OpenTable, Wanted
-from talktag.files.errors import InputError
+from talktag.files.errors import refusing
 
 BATCH_ROWS = 2**16
-
-
-@contextmanager
-def _explained(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, ValueError, pa.ArrowException) as error:
-        raise InputError(f"{path}: cannot be read as a .parquet table ({str(error).strip()}).") from error
+UNREADABLE = "cannot be read as a .parquet table ({})."
+READING_ERRORS = (OSError, ValueError, pa.ArrowException)
 
 
 def open_parquet(content: IO[bytes], path: Path) -> OpenTable:
-    with _explained(path):
+    with refusing(path, UNREADABLE, *READING_ERRORS):
         file = pq.ParquetFile(content)
         limits.check_rows(file.metadata.num_rows, path)
         columns = _columns(file.schema_arrow, path)
 
     def rows(places: list[int]) -> NumberedRows:
         names, number = [columns[place].name for place in places], 1
-        with _explained(path):
+        with refusing(path, UNREADABLE, *READING_ERRORS):
             for batch in _batches(content, file, list(dict.fromkeys(names)), path):
                 yield from enumerate(zip(*(_values(batch[name]) for name in names), strict=True), number)
                 number += len(batch)
@@ -81,16 +74,14 @@ def _columns(schema: pa.Schema, path: Path) -> list[Column]:
     """Parquet has no place for units. TOPCAT keeps them in a VOTable header, and astropy in an ECSV one."""
     kept, said = schema.metadata or {}, {}
     if header := kept.get(b"IVOA.VOTable-Parquet.content"):
-        from talktag.files.typed import open_typed
+        from talktag.files.astropy_tables import open_typed
 
         said = {column.name: column for column in open_typed(io.BytesIO(header), ".vot", path, Wanted({})).columns}
     elif header := kept.get(b"table_meta_yaml"):
         from astropy.table.meta import YamlParseError, get_header_from_yaml
 
-        try:
+        with refusing(path, UNREADABLE.format("astropy's header in it is damaged"), YamlParseError):
             described = get_header_from_yaml(header.decode().splitlines())
-        except YamlParseError as error:
-            raise ValueError("astropy's header in it is damaged") from error
         objects = described.get("meta", {}).get("__serialized_columns__", {})
         for each in described["datatype"]:
             owner = objects.get(each["name"].rpartition(".")[0], {})

@@ -15,7 +15,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from talktag.files import limits
-from talktag.files.errors import InputError, sample
+from talktag.files.errors import InputError, refusing, sample
 
 DAMAGE = (EOFError, gzip.BadGzipFile, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile, zlib.error)
 # By suffix: the bytes that such a file starts with, and what opens it.
@@ -64,7 +64,7 @@ def _decompressed(path: Path, stack: ExitStack, suffix: str = "") -> io.Buffered
 
 
 def _zip_member(zipped: zipfile.ZipFile, path: Path, member: zipfile.ZipInfo) -> io.BufferedReader:
-    try:
+    with refusing(path, "has a password or an unusual compression. Unpack it and name the file inside.", RuntimeError):
         if member.compress_type != zipfile.ZIP_BZIP2:
             return io.BufferedReader(_Bounded(zipped.open(member), path))
         # zipfile would unpack gigabytes in one step.
@@ -72,34 +72,18 @@ def _zip_member(zipped: zipfile.ZipFile, path: Path, member: zipfile.ZipInfo) ->
         packed.compress_type, packed.file_size = zipfile.ZIP_STORED, member.compress_size
         del packed.CRC
         return io.BufferedReader(_Bounded(bz2.BZ2File(zipped.open(packed)), path))
-    except RuntimeError as error:
-        raise InputError(
-            f"{path}: has a password or an unusual compression. Unpack it and name the file inside."
-        ) from error
 
 
-def _is_content(name: str) -> bool:
-    """False for the hidden companions that macOS adds to archives."""
-    return not PurePosixPath(name).name.startswith(".") and "__MACOSX" not in name
-
-
-def _archived(path: Path, stack: ExitStack) -> dict[str, Any]:
-    """The names of its files, each with a function that opens it. Nothing is extracted to disk."""
-    files: dict[str, Any] = {}
-    unpacked = 0
-    if path.suffix.lower() == ".zip":
-        zipped = stack.enter_context(zipfile.ZipFile(path))
-        entries: Any = ((m.filename, m.file_size, not m.is_dir(), m) for m in zipped.infolist())
-        opener: Any = partial(_zip_member, zipped, path)
-    else:
-        tar = stack.enter_context(tarfile.open(fileobj=_decompressed(path, stack), mode="r:"))  # noqa: SIM115
-        entries, opener = ((m.name, m.size, m.isfile(), m) for m in tar), tar.extractfile
-    for name, size, is_file, entry in entries:
-        unpacked += size + tarfile.BLOCKSIZE
-        limits.check_unpacked(unpacked, path)
-        if is_file and _is_content(name):
-            files[name] = lambda entry=entry: opener(entry)
-    return files
+@contextmanager
+def _opening(path: Path) -> Iterator[ExitStack]:
+    if not path.is_file():
+        raise InputError(f"{path}: no such file. Check the path and the data set's `root`.")
+    with (
+        refusing(path, "is truncated or damaged ({}). Download or copy it again.", *DAMAGE),
+        refusing(path, "holds text that is not UTF-8. Save the table again.", UnicodeDecodeError),
+        ExitStack() as stack,
+    ):
+        yield stack
 
 
 def is_archive(path: Path) -> bool:
@@ -107,30 +91,32 @@ def is_archive(path: Path) -> bool:
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[ExitStack]:
-    if not path.is_file():
-        raise InputError(f"{path}: no such file. Check the path and the data set's `root`.")
-    try:
-        with ExitStack() as stack:
-            yield stack
-    except DAMAGE as error:
-        raise InputError(f"{path}: is truncated or damaged ({error}). Download or copy it again.") from error
-    except UnicodeDecodeError as error:  # in a format that takes no `encoding`
-        raise InputError(f"{path}: holds text that is not UTF-8. Save the table again.") from error
-
-
-@contextmanager
 def open_archive(path: Path) -> Iterator[dict[str, Any]]:
-    with _explained(path) as stack:
-        yield _archived(path, stack)
+    """The names of its files, each with a function that opens it. Nothing is extracted to disk."""
+    with _opening(path) as stack:
+        if path.suffix.lower() == ".zip":
+            zipped = stack.enter_context(zipfile.ZipFile(path))
+            entries: Any = ((m.filename, m.file_size, not m.is_dir(), m) for m in zipped.infolist())
+            opener: Any = partial(_zip_member, zipped, path)
+        else:
+            tar = stack.enter_context(tarfile.open(fileobj=_decompressed(path, stack), mode="r:"))  # noqa: SIM115
+            entries, opener = ((m.name, m.size, m.isfile(), m) for m in tar), tar.extractfile
+        files, unpacked = {}, 0
+        for name, size, is_file, entry in entries:
+            unpacked += size + tarfile.BLOCKSIZE
+            limits.check_unpacked(unpacked, path)
+            is_from_macos = PurePosixPath(name).name.startswith(".") or "__MACOSX" in name
+            if is_file and not is_from_macos:
+                files[name] = partial(opener, entry)
+        yield files
 
 
 @contextmanager
 def open_bytes(path: Path) -> Iterator[tuple[io.BufferedReader, str]]:
     """The unpacked bytes, and the suffix that says what they are."""
-    with _explained(path) as stack:
+    with _opening(path) as stack:
         if is_archive(path):
-            files = _archived(path, stack)
+            files = stack.enter_context(open_archive(path))
             if len(files) != 1:
                 raise InputError(
                     f"{path}: holds {len(files)} files ({sample(files)}), not one. "
@@ -151,11 +137,6 @@ def seekable(stream: io.BufferedReader) -> IO[bytes]:
 
 @contextmanager
 def decoded(stream: IO[bytes], path: Path, encoding: str) -> Iterator[IO[str]]:
-    codec = "utf-8-sig" if encoding == "utf-8" else encoding
-    try:
-        yield io.TextIOWrapper(stream, encoding=codec, newline="")
-    except UnicodeError as error:
-        raise InputError(
-            f"{path}: is not {encoding} text. Save it as UTF-8, or name its encoding "
-            "(such as cp1252 or utf-16) under `encoding`."
-        ) from error
+    advice = "Save it as UTF-8, or name its encoding (such as cp1252 or utf-16) under `encoding`."
+    with refusing(path, f"is not {encoding} text. {advice}", UnicodeError):
+        yield io.TextIOWrapper(stream, encoding="utf-8-sig" if encoding == "utf-8" else encoding, newline="")

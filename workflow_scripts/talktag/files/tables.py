@@ -1,15 +1,15 @@
 """Any table that a user hands us, as columns of text."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from talktag.files import documents
 from talktag.files.columns import Columns, MissingColumn, OpenTable, Wanted, plain_name
-from talktag.files.formats import Documents, open_table
+from talktag.files.documents import Documents, as_text, dig
+from talktag.files.formats import open_table
 
 __all__ = ["Documents", "MissingColumn", "blocks_of", "column_names", "plain_name", "read_blocks", "read_table"]
 
@@ -19,30 +19,22 @@ CHARACTERS_PER_BLOCK = 2**24
 
 
 def read_table(
-    path: Path,
-    columns: Columns,
-    optional: Collection[str] = (),
-    encoding: str = "utf-8",
-    *,
-    reshape: Callable[[Documents], Documents] = lambda found: found,
-    unquoted: Callable[[list[str]], bool] = lambda header: False,
-    header_optional: bool = False,
+    path: Path, columns: Columns, optional: Collection[str] = (), encoding: str = "utf-8", **options: Any
 ) -> pd.DataFrame:
     """Read `columns`, each from the first of its names that the file has. Empty cells are "".
 
     Names match without regard to case, spaces and underscores, and `a.b` looks inside the JSON in `a`.
     Optional columns that the file lacks are left out. The index is the line or record number.
+    The `options` are those of `open_table`.
     """
-    wanted = Wanted(columns, optional)
-    with open_table(path, wanted, encoding, reshape, unquoted, header_optional) as table:
-        return pd.concat(blocks_of(table, wanted, path))
+    return pd.concat(read_blocks(path, columns, optional, encoding, **options))
 
 
 def read_blocks(
-    path: Path, columns: Columns, optional: Collection[str] = (), encoding: str = "utf-8"
+    path: Path, columns: Columns, optional: Collection[str] = (), encoding: str = "utf-8", **options: Any
 ) -> Iterator[pd.DataFrame]:
     """What `read_table` gives, in one or more blocks. For delimited text and JSON, only a block is in memory."""
-    with open_table(path, wanted := Wanted(columns, optional), encoding) as table:
+    with open_table(path, wanted := Wanted(columns, optional), encoding, **options) as table:
         yield from blocks_of(table, wanted, path)
 
 
@@ -78,7 +70,7 @@ def blocks_of(table: OpenTable, wanted: Wanted, path: Path) -> Iterator[pd.DataF
 
 def _text(value: Any, keys: list[str]) -> str:
     if keys:
-        value = documents.dig(value.decode() if isinstance(value, bytes) else _listed(value), keys)
+        value = dig(value.decode() if isinstance(value, bytes) else _listed(value), keys)
     if type(value) is str:
         return value
     if isinstance(value, bytes):
@@ -86,7 +78,7 @@ def _text(value: Any, keys: list[str]) -> str:
     if isinstance(value, float):
         # Past 2**53 a float has lost digits. Spelt as a spreadsheet would, it is refused as an id.
         return "" if value != value else f"{value:.15E}" if abs(value) >= 2**53 else str(value)
-    return documents.as_text(_listed(value))
+    return as_text(_listed(value))
 
 
 def _listed(value: Any) -> Any:

@@ -38,6 +38,7 @@ def save_url(
     """`check` sees the file before it takes its place, and raises TransferFailed to reject it."""
     if not url.lower().startswith(("http://", "https://")):
         raise TransferFailed("only http and https are fetched")
+    # Not by urllib3.Retry, which ends with the headers: it would not try again for a body that is cut or trickles.
     for tries in range(retries + 1):
         started = time.monotonic()
         try:

@@ -3,8 +3,6 @@
 import io
 import warnings
 import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -12,25 +10,17 @@ from typing import Any
 import openpyxl
 
 from talktag.files import limits
-from talktag.files.columns import Column, NumberedRows, OpenTable, Wanted
+from talktag.files.columns import Column, NumberedRows, OpenTable, Wanted, from_rows
 from talktag.files.delimited import LINES_ABOVE_HEADER
-from talktag.files.errors import InputError
-from talktag.files.units import take_units
+from talktag.files.errors import InputError, refusing
 
-
-@contextmanager
-def _explained(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (zipfile.BadZipFile, LookupError, OSError, SyntaxError, TypeError, ValueError) as error:
-        raise InputError(
-            f"{path}: is a workbook that cannot be read ({error}). Save the sheet as CSV (UTF-8) and name that file."
-        ) from error
+UNREADABLE = "is a workbook that cannot be read ({}). Save the sheet as CSV (UTF-8) and name that file."
+READING_ERRORS = (zipfile.BadZipFile, LookupError, OSError, SyntaxError, TypeError, ValueError)
 
 
 def open_workbook(content: bytes, path: Path, wanted: Wanted) -> OpenTable:
     """The first sheet and row that fit best as a header."""
-    with _explained(path), warnings.catch_warnings(action="ignore"):  # about styles
+    with refusing(path, UNREADABLE, *READING_ERRORS), warnings.catch_warnings(action="ignore"):  # about styles
         members = zipfile.ZipFile(io.BytesIO(content)).infolist()
         if any(member.compress_type > zipfile.ZIP_DEFLATED for member in members):
             raise ValueError("it has an unusual compression")
@@ -43,24 +33,18 @@ def open_workbook(content: bytes, path: Path, wanted: Wanted) -> OpenTable:
     if not candidates:
         raise InputError(f"{path}: is empty.")
     header, titles, below = max(candidates, key=lambda each: (wanted.fit(each[0]), sum(map(bool, each[0])) > 1))
-    columns, data = take_units([Column(name) for name in header], below)
-
-    def cells(places: list[int]) -> NumberedRows:
-        return ((number, [row[place] if place < len(row) else "" for place in places]) for number, row in data)
-
-    return OpenTable(columns, cells, "\n".join(" ".join(row) for _, row in titles))
+    return from_rows([Column(name) for name in header], below, "\n".join(" ".join(row) for _, row in titles))
 
 
 def _rows(sheet: Any, path: Path) -> NumberedRows:
     sheet.reset_dimensions()  # some programs state a wrong size
     cells = 0
-    with _explained(path):
+    with refusing(path, UNREADABLE, *READING_ERRORS):
         for number, row in enumerate(limits.counted(sheet.iter_rows(), path), 1):
             if row:
                 cells += len(row)
                 limits.check_unpacked(8 * cells, path)
-                texts = list(map(_text, row))
-                if any(map(str.strip, texts)):
+                if any(map(str.strip, texts := list(map(_text, row)))):
                     yield number, texts
 
 

@@ -19,7 +19,7 @@ from talktag.dataset.split import SPLITS
 from talktag.files import limits
 from talktag.files.atomic import atomic
 from talktag.files.digests import text_digest
-from talktag.files.errors import InputError, sample
+from talktag.files.errors import InputError, refusing, sample
 from talktag.files.outputs import spreadsheet_safe
 from talktag.files.streams import decoded, is_archive, open_archive, open_bytes
 from talktag.files.tables import plain_name
@@ -156,11 +156,9 @@ def _tables(paths: Sequence[Path]) -> Iterator[tuple[str, pd.DataFrame]]:
 
 
 def _parse(stream: IO[bytes], path: Path) -> pd.DataFrame:
-    try:
-        with decoded(stream, path, "utf-8") as text:
-            return pd.read_csv(text, converters={"zid": str})
-    except (pd.errors.ParserError, pd.errors.EmptyDataError) as error:
-        raise InputError(f"{path}: is not a CSV table ({str(error).strip()}).") from error
+    errors = pd.errors.ParserError, pd.errors.EmptyDataError
+    with refusing(path, "is not a CSV table ({}).", *errors), decoded(stream, path, "utf-8") as text:
+        return pd.read_csv(text, converters={"zid": str})
 
 
 def _by_split(tables: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:

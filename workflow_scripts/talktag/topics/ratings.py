@@ -102,7 +102,7 @@ def read_ratings(settings: TopicRatings) -> pd.DataFrame:
             rows = read(name, "topic", "label", "rating")
             topic = require_ids(rows["topic"], name)
             if not (known := topic.isin(list(terms))).all():
-                line = known.idxmin()
+                line = rows.index[~known][0]
                 raise InputError(f"{name}, line {line}: topic {topic[line]!r} is not in {settings.topics.name}.")
             label = rows["label"].map(_last_two_parts) if kind == "picture" else rows["label"]
             rating = _numbers(rows["rating"], name)
@@ -133,7 +133,8 @@ def _read_cells(path: Path, columns: Columns, encoding: str, **options: Any) -> 
 def _numbers(cells: pd.Series, path: Path, what: str = A_RATING, highest: float = TOP_RATING) -> pd.Series:
     values = pd.to_numeric(cells.str.replace(",", "."), errors="coerce")
     if not (valid := values.between(0, highest)).all():
-        raise InputError(f"{path}, line {valid.idxmin()}: {cells[valid.idxmin()][:40]!r} is not {what}.")
+        line = cells.index[~valid][0]
+        raise InputError(f"{path}, line {line}: {cells[line][:40]!r} is not {what}.")
     return values.astype(float)
 
 
