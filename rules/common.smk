@@ -22,7 +22,7 @@ from talktag.settings.records import Record
 from talktag.workflow import job_settings as jobs
 from talktag.workflow import layout, outdated, wiring
 from talktag.workflow.layout import RESULTS, WORK
-from talktag.workflow.locks import lock_earlier_results, lock_results
+from talktag.workflow.locks import lock_earlier_boards, lock_earlier_results, lock_results
 from talktag.workflow.plan import ARCHIVE, BENCHMARK, Plan
 from talktag.workflow.repeated_keys import require_distinct_keys
 from talktag.workflow.retries import retry_earlier_downloads
@@ -73,6 +73,7 @@ onstart:
     for name in PLAN.trained:
         lock_earlier_results(name, PLAN.datasets[name])
     for name in [] if workflow.touch else PLAN.datasets:
+        or_exit(lock_earlier_boards, name, PLAN.datasets[name])
         or_exit(results_of(name).before_replacing, outputs_of(workflow.dag.needrun_jobs()))
 
 

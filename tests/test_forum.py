@@ -29,8 +29,8 @@ def talk(write, *comments, name="talk.json"):
 
 
 def test_what_is_a_hashtag():
-    body = "#Merger, #SN (#ring page#msg99 # Heading\n#2-spiral #merger #tidal_tail!"
-    assert find_hashtags(body) == ["merger", "2-spiral", "tidal_tail"]
+    body = "#Merger, #SN #3C #12 #x #naïve (#ring page#msg99 # Heading\n#2-spiral #merger #tidal_tail!"
+    assert find_hashtags(body) == ["merger", "sn", "3c", "2-spiral", "tidal_tail"]
 
 
 TAGS = st.from_regex(r"[A-Za-z0-9_-]{3,40}", fullmatch=True)
@@ -57,11 +57,23 @@ def test_hashtags_equal_talks_own_but_for_denials(shared):
         for tag, use in denied_and_doubted(comment["comment_body"] or "").items()
         if use == "denied"
     }
-    assert denied <= expected
+    assert len(denied & expected) == 7
     for settings in ({}, {"tags": "tags.json"}):
         forum = read(folder / "comments.json", boards="all", **settings)
         found = set(zip(forum.hashtags["comment_id"], forum.hashtags["raw"], strict=True))
-        assert found == expected - denied and forum.denials["denied"].sum() == len(denied) == 7
+        short = {pair for pair in found if pair[1] == "sn"}
+        assert found - short == expected - denied and len(short) + forum.denials["denied"].sum() == 49 + 7
+
+
+@pytest.mark.parametrize("with_talks_tags", [False, True])
+def test_a_hashtag_of_two_letters_counts_and_a_malformed_one_is_pointed_out(write, with_talks_tags):
+    bodies = ["#SN #host", "not a #SN", "#1 (#lens) #галактика, see a.org/b#part", "(#lens) and (#stargazer_1x)"]
+    path = talk(write, *(talk_comment(number, 100 + number, body) for number, body in enumerate(bodies)))
+    write("tags.csv", "taggable_id,taggable_type,name,comment_id\n100,Subject,host,0\n")
+    forum = read(path, tags="tags.csv" if with_talks_tags else None)
+    assert sorted(forum.hashtags["raw"]) == ["host", "sn"] and forum.denials["raw"].tolist() == ["sn"]
+    assert forum.messages[-1].endswith(": #lens (2), #галактика (1).")
+    assert forum.counts.set_index("outcome")["comments"]["kept, with a malformed hashtag"] == 2
 
 
 def test_dropped_comments_are_counted(write):

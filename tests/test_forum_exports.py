@@ -45,7 +45,8 @@ def test_only_the_notes_board_is_used_though_another_is_larger(write, comments):
         [2, True],
         [27, False],
     ]
-    assert forum.messages[0].endswith(f"boards: {json.dumps(forum.boards['board'].tolist())}")
+    titles = list(dict.fromkeys(comment["board_title"] for comment in comments))
+    assert forum.messages[0].endswith(f"boards: {json.dumps(titles)}") and titles[1] not in forum.boards.to_csv()
 
 
 def test_a_note_that_was_moved_to_a_private_board_does_not_make_it_public(write):
@@ -127,20 +128,46 @@ def test_the_newest_export_says_where_a_comment_is_and_what_it_holds(write):
     assert in_any_order(old, talk(write, *board("Notes", [1, 3, 4]), *board("Team", [2]))) == [1, 3, 4]
 
 
+def test_exclude_boards_alone_lets_in_no_board_that_a_newer_export_adds(write):
+    first = board("Notes", [1]) + board("Chat", [2]) + board("Team", [3])
+    old, new = talk(write, *first, name="old.json"), talk(write, *first, *board("Chat", [4]), *board("Secret", [5]))
+    forum = read(new, old, exclude_boards="Team")
+    assert numbers_in(forum) == [1, 2, 4] and "'Secret' (1)" in forum.messages[0]
+    assert numbers_in(read(new, old, boards="all", exclude_boards="Team")) == [1, 2, 4, 5]
+
+
+def test_nor_one_that_comes_with_an_export_in_place_of_the_first(project):
+    def lets_in(title):
+        comments = json.loads((path := project.data / "comments.json").read_bytes())
+        path.write_text(json.dumps([*comments, talk_comment(len(comments) + 900, 1001, title, board_title=title)]))
+        project.run("results/sky/audit/boards.csv")
+        return title in project.read("work/comments.parquet")["body"].tolist()
+
+    assert lets_in("Chat") and not lets_in("Secret")
+    lock = project.results / "lock.yaml"
+    assert "Team only" not in lock.read_text()
+    lock.write_text("format: 1\n")  # as the results of an earlier release are
+    (project.results / "work/.made.json").unlink()
+    assert not lets_in("Hidden") and project.read("audit/boards.csv").query("used")["board"].tolist() == [
+        "Chat",
+        "Notes",
+    ]
+
+
 def test_real_exports_keep_their_notes(shared):
     for name, title in (("weird-wonderful", "Notes"), ("burst-chaser", "GRB Subject Notes")):
         boards = read(shared / name / "comments.json").boards
         assert boards["board"][boards["used"]].tolist() == [title]
 
 
-def test_the_titles_of_unused_boards_reach_only_the_terminal_and_their_table(project):
+def test_the_titles_of_unused_boards_reach_only_the_terminal(project):
     def files_with_title():
         paths = (path for folder in ("results", "logs") for path in (project.folder / folder).rglob("*"))
         return [path.name for path in paths if path.is_file() and b"Team only" in path.read_bytes()]
 
     del project.dataset["forum"]["exclude_boards"]
     assert 'boards: ["Notes", "Team only"]' in project.run("results/sky/audit/tags.csv").output
-    assert files_with_title() == ["boards.csv"]
+    assert files_with_title() == []
     assert not project.read("work/comments.parquet")["body"].str.contains("privateboard").any()
     project.dataset["forum"]["boards"] = ["Teem only"]
     assert "Did you mean 'Team only'" in project.run("results/sky/audit/tags.csv", check=False).error

@@ -144,3 +144,15 @@ def test_the_settings_reach_the_audit(project):
     assert "'bnet' (nearest: 'bent')" in project.run("results/sky/audit/tags.csv").output
     assert json.loads((project.results / "work/targets.json").read_text())["double"][-1] == "doublelobe"
     assert project.read("audit/targets.csv").iloc[0].tolist()[:3] == ["double", 30, 7]
+
+
+@pytest.mark.parametrize("spelling", ["\u037a", "\u037a*", "\ufe70"])
+def test_a_spelling_that_cleaning_leaves_nothing_of_takes_no_other_tag(spelling):
+    statements = pd.DataFrame({"key": ["1", "2", "3"], "raw": ["ring", "jet", "---"]})
+    with pytest.raises(InputError, match="has no letters or digits"):
+        clean_tags(statements, [Target.model_validate({"name": "ring", "from": [spelling]})], 2, {})
+
+
+def test_tags_that_differ_in_a_vowel_sign_stay_apart():
+    audit = clean_tags(pd.DataFrame({"key": ["1", "2"], "raw": ["तारा", "तीर"]}), [], 2, {}).audit
+    assert sorted(audit["cleaned"]) == ["तारा", "तीर"]

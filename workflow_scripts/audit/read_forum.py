@@ -1,5 +1,6 @@
 import sys
 
+from talktag.dataset.lock import Lock
 from talktag.forum.boards import BoardError
 from talktag.forum.comments import read_forum
 from talktag.labels.source import hashtag_statements
@@ -7,10 +8,14 @@ from talktag.settings.forum import Forum
 from talktag.workflow.job import running
 
 with running(Forum) as job:
+    lock = Lock(job.wildcards.dataset)
     try:
-        forum = read_forum(job.settings)
+        forum = read_forum(job.settings, lock.read().boards)
     except BoardError as error:  # past the log, which gets shared
         sys.exit(f"\ntalktag: error: {error}\n")
+    if job.settings.only_excludes:
+        with lock.exclusively():
+            lock.hold(boards=forum.known_boards)
     job.write.table(forum.comments, job.output.comments)
     job.write.table(hashtag_statements(forum.hashtags), job.output.hashtags)
     job.write.table(forum.denials, job.output.denials)

@@ -22,6 +22,7 @@ from talktag.cli.stages import Stages
 from talktag.files.errors import InputError
 from talktag.files.home import HOME
 from talktag.files.progress import PACE
+from talktag.settings.forum import MAY_BE_PRIVATE
 
 # Snakemake's options that run no job, or that are about its own output.
 LEFT_TO_SNAKEMAKE = re.compile(
@@ -88,7 +89,7 @@ def _follow(command: list[str], environment: dict[str, str], log: Path, stages: 
                 continue
             lines.append(line)
             with suppress(OSError):  # a full disk must still be reported
-                file.write(line.encode())
+                file.write(b"(a message about boards)\n" if MAY_BE_PRIVATE in line else line.encode())
 
     with (
         log.open("wb", buffering=0) as file,

@@ -27,7 +27,7 @@ AFFECTS_RESULTS = False
 HEADER = """# Written by talktag: what later runs hold fixed. Keep it with your configuration.
 # To choose again, change the settings that a section names, or delete that section or this file.
 """
-SECTIONS = ("split", "targets", "encoders")
+SECTIONS = ("split", "targets", "encoders", "boards")
 
 Text = Annotated[str, AsTyped]
 
@@ -41,6 +41,7 @@ class HeldSplit(Record):
 class HeldTargets(Record):
     settings: dict[str, JsonValue]
     names: list[Text]
+    split: Split | None = None  # whose training subjects they were counted on
 
 
 class Held(Record):
@@ -48,6 +49,7 @@ class Held(Record):
     split: HeldSplit | None = None
     targets: HeldTargets | None = None
     encoders: dict[str, Text] = {}  # the revision of each hub model
+    boards: list[Text] = []  # a digest of the title of each board that `exclude_boards` chose among
 
 
 class Lock:

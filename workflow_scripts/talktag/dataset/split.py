@@ -25,7 +25,7 @@ def assign_splits(
     Subjects that show one source form a `group`, which goes to the latest split of any of them. So no test
     source is seen in training, and under the same settings a test subject never leaves the test split.
     """
-    held = held if held and held.settings == settings else HeldSplit(settings=settings, cuts={}, test=[])
+    held = _still_held(settings, held)
     places, cuts = _places(subjects, held)
     groups = np.arange(len(subjects)) if groups is None else groups
     was_test = _were_tested(subjects, held)
@@ -58,6 +58,23 @@ def before_the_test_split(others: pd.DataFrame, subjects: pd.DataFrame, held: He
         ids = others["subject_id"].tolist()
         earlier = pd.Series([(position is not int or all_digits([each])) and position(each) < cut for each in ids])
     return earlier.to_numpy(bool) & ~_were_tested(others, held)
+
+
+def expected_places(subjects: pd.DataFrame, settings: Split, held: HeldSplit | None) -> np.ndarray:
+    """Each subject's place in SPLITS, as far as it can be told before the images are read. If it cannot, it trains."""
+    held = _still_held(settings, held)
+    places, placed = np.zeros(len(subjects), int), np.ones(len(subjects), bool)
+    if settings.by == "column":
+        placed = subjects["split"].isin(list(COLUMN_VALUES)).to_numpy()
+    elif settings.by == "first_comment":
+        placed = subjects["first_comment"].notna().to_numpy()
+    if placed.any():
+        places[placed] = _places(subjects[placed], held)[0]
+    return np.where(_were_tested(subjects, held), TEST, places)
+
+
+def _still_held(settings: Split, held: HeldSplit | None) -> HeldSplit:
+    return held if held and held.settings == settings else HeldSplit(settings=settings, cuts={}, test=[])
 
 
 def _were_tested(subjects: pd.DataFrame, held: HeldSplit) -> np.ndarray:

@@ -2,16 +2,17 @@
 
 import json
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import pandas as pd
 
+from talktag.files.digests import text_digest
 from talktag.files.errors import InputError, did_you_mean, sample
 from talktag.forum.exports import Export
-from talktag.settings.forum import ALL_BOARDS, Forum
+from talktag.settings.forum import ALL_BOARDS, MAY_BE_PRIVATE, Forum
 
 NOTES_TITLE = "notes"
-NO_BOARD = "(no board)"
+NO_BOARD, UNUSED_BOARDS = "(no board)", "(boards that are not used)"
 # Moderators move a few notes to other boards.
 SHARE_OF_NOTES = 0.9
 
@@ -24,14 +25,30 @@ def on_excluded_boards(rows: pd.DataFrame, forum: Forum) -> pd.Series:
     return _on_boards(rows["board"], forum.exclude_boards, "exclude_boards", forum)
 
 
-def on_other_boards(rows: pd.DataFrame, exports: Sequence[Export], forum: Forum) -> pd.Series:
+def board_digests(titles: Iterable[str]) -> list[str]:
+    """To know a board again without writing its title down."""
+    return [text_digest(title)[:16] for title in _plain(titles)]
+
+
+def first_boards(rows: pd.DataFrame, exports: Sequence[Export]) -> list[str]:
+    """The digests of those in the oldest export of each Talk, legacy and current: what `exclude_boards` chose among."""
+    boards = rows.loc[rows["board"] != "", ["export", "board"]].drop_duplicates()
+    oldest = boards.groupby(boards["export"].map(lambda number: exports[number].legacy))["export"].transform("min")
+    return sorted(set(board_digests(boards["board"][boards["export"] == oldest])))
+
+
+def on_other_boards(rows: pd.DataFrame, exports: Sequence[Export], forum: Forum, known: Collection[str]) -> pd.Series:
     """Rows on a board that is not in use. A comment is where the last export that gives it a board has it."""
-    if forum.boards == ALL_BOARDS or (forum.exclude_boards and not forum.boards):
+    if forum.boards == ALL_BOARDS:
         return pd.Series(False, rows.index)
     placed = rows["board"] != ""
     placed &= ~rows["identity"].where(placed).duplicated(keep="last")
     if forum.boards:
         return placed & ~_on_boards(rows["board"], forum.boards, "boards", forum)
+    if forum.only_excludes:
+        titles = rows["board"].unique().tolist()
+        new = [title for title, digest in zip(titles, board_digests(titles), strict=True) if digest not in known]
+        return placed & rows["board"].isin(new)
 
     comments = rows.loc[rows["on_subject"], ["export", "board", "user", "notes_title", "notes_description"]]
     comments = comments[comments["board"] != ""]
@@ -62,7 +79,7 @@ def left_out_message(boards: pd.DataFrame) -> str:
     largest = left_out["board"].iloc[0]
     titles = [*(title for title in boards["board"][boards["used"]] if title != NO_BOARD), largest]
     return (
-        f"Comments on these boards are left out, as a board may be private: {listed}. "
+        f"Comments on these boards are left out, as {MAY_BE_PRIVATE}: {listed}. "
         f"If {largest!r} is public, this line under `forum` adds it: "
         f"boards: {json.dumps(list(dict.fromkeys(titles)), ensure_ascii=False)}"
     )
@@ -102,6 +119,6 @@ def _on_boards(boards: pd.Series, titles: list[str], key: str, forum: Forum) -> 
             shown = [board for board in known if board.lower() not in _plain(forum.exclude_boards)]
             raise BoardError(
                 f"forum.{key}: the export has no board {title!r}.{did_you_mean(title, shown)} "
-                f"Its boards are: {sample(shown, 20) or 'none'}."
+                f"Its boards, of which no log is kept as {MAY_BE_PRIVATE}, are: {sample(shown, 20) or 'none'}."
             )
     return boards.isin([board for board in known if board.lower() in _plain(titles)])

@@ -1,14 +1,25 @@
 """All of a data set's exports as one table of comments about subjects, with no one named in it."""
 
+from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import pandas as pd
 
 from talktag.files.errors import InputError
-from talktag.forum.boards import BoardError, board_table, left_out_message, on_excluded_boards, on_other_boards
+from talktag.forum.boards import (
+    UNUSED_BOARDS,
+    BoardError,
+    board_table,
+    first_boards,
+    left_out_message,
+    on_excluded_boards,
+    on_other_boards,
+)
 from talktag.forum.copies import Copies, read_copies
 from talktag.forum.denials import DENIED, DOUBTFUL, denial_table, with_use
 from talktag.forum.exports import in_blocks
+from talktag.forum.hashtags import malformed_hashtags
 from talktag.forum.privacy import Scrubber, pseudonyms
 from talktag.forum.tagging import find_tags
 from talktag.settings.forum import Forum
@@ -25,14 +36,16 @@ class ForumTables:
     hashtags: pd.DataFrame  # key, subject_id, comment_id, raw, user; without those that are denied
     denials: pd.DataFrame  # raw, uses, denied, doubtful, denied_on
     counts: pd.DataFrame  # outcome, comments
-    # These two name boards that may be private, so they are not for a report or a log.
-    boards: pd.DataFrame  # board, comments, used
-    messages: list[str]
+    boards: pd.DataFrame  # board, comments, used; those that are not used share one row
+    known_boards: list[str]  # for the lock to hold
+    messages: list[str]  # they name boards that may be private, so they are not for a report or a log
 
 
-def read_forum(forum: Forum) -> ForumTables:
+def read_forum(forum: Forum, known_boards: list[str] | None = None) -> ForumTables:
+    """With `exclude_boards` alone, a board that is not among the `known_boards` of an earlier reading is left out."""
     copies = read_copies(forum)
-    rows, outcomes, messages = copies.rows, _outcomes(copies, forum), list(copies.messages)
+    known_boards = known_boards or first_boards(copies.rows, copies.exports)
+    rows, outcomes, messages = copies.rows, _outcomes(copies, forum, known_boards), list(copies.messages)
     kept = rows[outcomes == "kept"].sort_values("created_at", kind="stable")
     left_out = rows["board"][outcomes == OTHER_BOARD]
     boards = pd.concat([board_table(kept["board"], True), board_table(left_out[left_out != ""], False)])
@@ -40,6 +53,8 @@ def read_forum(forum: Forum) -> ForumTables:
         messages.append(left_out_message(boards))
         if kept.empty:
             raise BoardError(f"{forum.comments[0]}: no comment is left. {messages[-1]}")
+        unused = {"board": [UNUSED_BOARDS], "comments": boards["comments"][~boards["used"]].sum(), "used": False}
+        boards = pd.concat([boards[boards["used"]], pd.DataFrame(unused)])
     if kept.empty:
         raise InputError(f"{forum.comments[0]}: none of its {len(rows)} rows is a comment about a subject.")
     counts = {
@@ -69,17 +84,27 @@ def read_forum(forum: Forum) -> ForumTables:
     writers, taggers = pseudonyms(kept["user"], tags["user"])
     bodies = (pd.Series(map(scrub, block.tolist()), block.index, dtype="str") for block in in_blocks(kept["body"]))
     comments = kept[["key", "subject_id", "comment_id", "created_at"]].assign(user=writers, body=pd.concat(bodies))
+    marked = comments["body"][comments["body"].str.contains("#", regex=False)]
+    if malformed := list(filter(None, map(malformed_hashtags, marked.tolist()))):
+        counts["kept, with a malformed hashtag"] = len(malformed)
+        uses = Counter(tag[:40] for each in malformed for tag in sorted(each))
+        listed = ", ".join(f"#{tag} ({count:,})" for tag, count in uses.most_common(10))
+        about_tags.append(
+            "A hashtag follows white space, and has 2 to 40 letters from a to z or digits. "
+            f"These uses do not, so they are not read as typed: {listed}."
+        )
     return ForumTables(
         comments.reset_index(drop=True),
         tags[["key", "subject_id", "comment_id", "raw"]].assign(user=taggers).reset_index(drop=True),
         denials,
         pd.DataFrame(counts.items(), columns=["outcome", "comments"]),
         boards.reset_index(drop=True),
+        known_boards,
         messages + about_tags,
     )
 
 
-def _outcomes(copies: Copies, forum: Forum) -> pd.Series:
+def _outcomes(copies: Copies, forum: Forum, known_boards: Collection[str]) -> pd.Series:
     """Why each row is dropped, or "kept". Of a comment's copies the newest counts, unless any is withdrawn."""
     rows = copies.rows
 
@@ -93,7 +118,7 @@ def _outcomes(copies: Copies, forum: Forum) -> pd.Series:
         "excluded board": in_any_copy(on_excluded_boards(rows, forum)),
         "empty": (rows["body"] == "") & (rows["tags"] == ""),
         "not about a subject": ~rows["on_subject"],
-        OTHER_BOARD: in_any_copy(on_other_boards(rows, copies.exports, forum)),
+        OTHER_BOARD: in_any_copy(on_other_boards(rows, copies.exports, forum, known_boards)),
     }
     outcomes: pd.Series = pd.Series("kept", rows.index, dtype=pd.CategoricalDtype(["kept", *reasons]))
     for reason, applies in reversed(reasons.items()):

@@ -8,7 +8,7 @@ from talktag.files.errors import InputError
 from talktag.files.ids import keys_of, tidy_ids
 from talktag.files.tables import read_table
 from talktag.forum.exports import in_blocks, is_subject
-from talktag.forum.hashtags import find_hashtags, raw_tag
+from talktag.forum.hashtags import SHORTEST_IN_TALK, find_hashtags, raw_tag
 from talktag.forum.privacy import without_addresses
 from talktag.settings.forum import ALL_BOARDS, Forum
 
@@ -45,15 +45,20 @@ def find_tags(forum: Forum, rows: pd.DataFrame, kept: pd.DataFrame) -> tuple[pd.
         every_board = forum.boards == ALL_BOARDS and not forum.exclude_boards
         trusted = unseen & (newer | (rows["comment_id"] == "").all()) & every_board
     used = tags.assign(identity=identity.fillna(NO_COMMENT).astype(int))[identity.notna() | trusted][COLUMNS]
+    short = _typed(kept[kept["body"].str.contains(r"#\w\w\b")]).loc[
+        lambda each: each["raw"].str.len() < SHORTEST_IN_TALK
+    ]
+    short = short[~short["raw"].isin(used["raw"].unique())]  # in case Talk comes to take them
+    with_short = pd.concat([used, short], ignore_index=True)
     if not (lost := (unseen & ~trusted).sum()):
-        return used, []
+        return with_short, []
     message = (
         f"{forum.tags.name}: {lost:,} tags are left out, as their comments are not in forum.comments "
         "and may be private or withdrawn. Export both on the same day, or remove forum.tags."
     )
     if used.empty:
         raise InputError(message)
-    return used, [message]
+    return with_short, [message]
 
 
 def _typed(comments: pd.DataFrame) -> pd.DataFrame:

@@ -35,11 +35,16 @@ def clean_tags(
     *,
     ignore: Sequence[str] = (),
     min_volunteers: int = 1,
+    unseen: Collection[str] = (),
 ) -> CleanedTags:
-    """With no `targets`, the `top` most frequent tags are taken. For `training`, each must be in use.
+    """With no `targets`, the `top` most frequent tags are taken, without counting the keys that are to stay `unseen`.
 
+    For `training`, each target must be in use.
     Only statements that are `positive_only` are counted or filtered. The others name their target, and pass through.
     """
+    for spelling in (*(each for target in targets for each in target.spellings), *ignore):
+        if not normalise(spelling):  # it would stand for every tag that is all punctuation
+            raise InputError(f"tags: {spelling!r} has no letters or digits. Remove it, or spell it out.")
     counted = statements.get("positive_only", pd.Series(True, statements.index)).astype(bool)
     uses, others = statements[counted].reindex(columns=["key", "raw", "user"]), statements["raw"][~counted].unique()
     carriers = uses[["key", "raw"]].drop_duplicates()["raw"].value_counts()
@@ -55,7 +60,7 @@ def clean_tags(
     wanted = ~uses["cleaned"].isin(["", *ignored])
     subjects = _subjects(uses[wanted])
     if not targets:
-        frequent = _subjects(uses[wanted & has_enough(uses, "cleaned", min_volunteers)])
+        frequent = _subjects(uses[wanted & has_enough(uses, "cleaned", min_volunteers) & ~uses["key"].isin(unseen)])
         targets = [Target(name=tag) for tag in frequent.index.drop(list(RESERVED_NAMES), errors="ignore")[:top]]
     targets, target_of = _resolved(targets, vocabulary, ignored)
     uses["target"] = _mapped(uses["cleaned"], target_of).where(wanted, "")

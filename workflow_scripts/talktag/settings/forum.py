@@ -10,6 +10,8 @@ from talktag.settings.records import Section
 
 AFFECTS_RESULTS = False
 ALL_BOARDS = ["all"]
+# A message that names boards which are not used says this, and so is kept out of every log.
+MAY_BE_PRIVATE = "a board may be private"
 
 
 class CommentColumns(Section):
@@ -31,3 +33,7 @@ class Forum(Section):
     exclude_boards: Annotated[list[str], OneOrMore] = []
     link: Annotated[str, Field(pattern=r"^https?://.*\{subject_id\}")] | None = None
     tags: Path | None = None
+
+    @property
+    def only_excludes(self) -> bool:
+        return bool(self.exclude_boards) and not self.boards

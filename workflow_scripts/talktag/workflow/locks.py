@@ -1,5 +1,6 @@
 """At the start of a run: keeping other runs off its data sets, and a first lock.yaml for results that have none."""
 
+import json
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
@@ -42,6 +43,18 @@ def lock_earlier_results(name: str, dataset: Dataset) -> None:
     for folder in ("split", "audit"):
         (results / folder / "pins.yaml").unlink(missing_ok=True)
     print(f"Wrote {lock.path} from the results that were already there.")
+
+
+def lock_earlier_boards(name: str, dataset: Dataset) -> None:
+    """The boards in use before the lock held any, so that an export which comes with the upgrade adds none."""
+    lock, summary = Lock(name), at(layout.WORK, name) / "forum.json"
+    # The list of outputs is as old as the lock's boards. Beside it, they were deleted on purpose.
+    if dataset.forum and dataset.forum.only_excludes and summary.exists() and not at(layout.MADE, name).exists():
+        from talktag.forum.boards import board_digests
+
+        titles = [title for title, _ in json.loads(summary.read_bytes())["boards"]] + dataset.forum.exclude_boards
+        with lock.exclusively() as held:
+            lock.hold(boards=held.boards or sorted(set(board_digests(titles))))
 
 
 def _split(name: str, dataset: Dataset, pinned: Mapping[str, str]) -> HeldSplit | None:
