@@ -12,6 +12,7 @@ from talktag.labels.pairs import NO_STATEMENTS, rank_pairs
 from talktag.labels.proposals import propose_targets
 from talktag.labels.source import hashtag_statements
 from talktag.labels.targets import clean_tags, targets_of_model
+from talktag.settings.tags import Target
 from test_forum import read, talk
 from test_tags import targets
 
