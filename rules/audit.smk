@@ -1,5 +1,7 @@
 # From the raw files to the labelled subjects. Its priority brings mistakes to light before heavy work.
 
+from talktag.labels.votes import EXCLUSIVE
+
 FORUM = lambda w: data(w).forum.model_copy(update={"link": None})
 LABELS = lambda source=None: lambda w: jobs.ReadLabels(
     source=PLAN.label_sources[w.dataset][source or w.source],
@@ -73,6 +75,9 @@ rule read_votes:
         statements=expand(layout.STATEMENTS, source="votes", allow_missing=True)[0],
         votes=f"{RESULTS}/audit/votes.csv",
         answers=f"{RESULTS}/audit/vote_answers.csv",
+        consensus=f"{RESULTS}/audit/consensus.csv",
+        summary=f"{RESULTS}/audit/vote_summary.csv",
+        exclusive=EXCLUSIVE,
     log:
         "logs/{dataset}/read_votes.log",
     priority: 10
@@ -205,7 +210,7 @@ rule label_subjects:
     resources:
         **needs(4, 10),
     params:
-        settings(),
+        settings(lambda w: jobs.LabelSubjects(learned=w.dataset not in PLAN.only_counted)),
     script:
         "../workflow_scripts/audit/label_subjects.py"
 

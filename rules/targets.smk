@@ -12,10 +12,11 @@ PREDICTIONS = {
         [name], rules.gather_predictions, rules.rank_candidates, *([rules.find_similar] if dataset.predict.like else [])
     )
     for name, dataset in PLAN.datasets.items()
-    if name not in PLAN.unlabelled
+    if name in PLAN.trained or dataset.model
 }
+EXPLORED = [name for name in PLAN.datasets if name not in PLAN.only_counted]
 # As an input, each says why a target can give nothing.
-REFUSAL = [lambda wildcards: or_exit(PLAN.refuse_unlabelled)] if PLAN.unlabelled else []
+REFUSAL = [lambda wildcards: or_exit(PLAN.refuse_unlabelled)] if PLAN.unlabelled or PLAN.only_counted else []
 NEEDS_LABELS = [] if PLAN.trained else REFUSAL
 NEEDS_A_MODEL = [] if PREDICTIONS else REFUSAL
 made_by = lambda *targets: [path for each in targets for path in each.input if isinstance(path, str)]
@@ -49,6 +50,7 @@ rule audit:
         outputs([name for name, sources in PLAN.label_sources.items() if "verdict" in sources], rules.read_verdicts),
         outputs([name for name, dataset in PLAN.datasets.items() if dataset.catalogue], rules.read_catalogue),
         outputs(PLAN.trained, rules.clean_tags, rules.label_subjects, rules.describe_forum, rules.audit_split),
+        outputs([name for name in PLAN.only_counted if PLAN.datasets[name].tags.targets], rules.label_subjects),
 
 
 rule embed:
@@ -96,7 +98,8 @@ rule samples:
 
 rule explore:
     input:
-        indexes(PLAN.datasets),
+        [] if EXPLORED else [lambda wildcards: or_exit(PLAN.refuse_only_counted)],
+        indexes(EXPLORED),
         outputs(WITH_TARGETS, rules.label_subjects),
 
 

@@ -6,4 +6,6 @@ with running(ReadLabels) as job:
     job.write.table(job.settings.source.statements(reading), job.output.statements)
     for name, table in reading.audit.items():
         job.write.table(table, job.output[name])
+    if "exclusive" in job.output.keys():  # noqa: SIM118
+        job.write.json(reading.exclusive, job.output.exclusive)
     job.say(*reading.remarks)

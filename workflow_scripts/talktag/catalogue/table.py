@@ -1,6 +1,6 @@
 """The catalogue, as one row per subject."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,13 +8,15 @@ import numpy as np
 import pandas as pd
 
 from talktag.catalogue.coordinates import find_positions, positions_note, read_positions
+from talktag.catalogue.position_columns import resembling_positions
 from talktag.files.blocks import MANY_ROWS
-from talktag.files.columns import Columns, OpenTable, Wanted, plain_name
+from talktag.files.columns import Column, Columns, NumberedRows, OpenTable, Wanted, find, plain_name
+from talktag.files.documents import as_text, parsed
 from talktag.files.errors import InputError
 from talktag.files.formats import open_table
-from talktag.files.ids import keys_of, require_ids
+from talktag.files.ids import keys_of, require_ids, tidy_ids
 from talktag.files.numbering import Numbering
-from talktag.files.tables import blocks_of
+from talktag.files.tables import blocks_of, read_blocks
 from talktag.settings.catalogue import Catalogue
 
 # With the id, these tell the header from a title, and the sources from a file's other tables.
@@ -49,6 +51,8 @@ def catalogue_blocks(
     required: dict[str, tuple[str, ...]] = {column: (name,) for column, name in (named | asked).items() if name}
     hints = Wanted(USUAL_NAMES | required, USUAL_NAMES.keys() - required.keys())
     with open_table(path, hints, catalogue.encoding, has_comments=True) as table:
+        if is_export(table.header):
+            table = _subjects_of_export(catalogue, [name for (name,) in required.values()])
         Wanted(required).locate(table.header, path)  # a missing column is the first thing to report
         positions, otherwise = find_positions(table, catalogue)
         sky = {f"sky {name}": name for position in positions for name in position.names}
@@ -91,6 +95,97 @@ def catalogue_blocks(
                 is_id = plain_name(name) == plain_name(catalogue.id)
                 cells[name] = rows["subject_id"] if is_id else rows[column].str.strip()
             yield CatalogueRows(path, subjects.assign(ra=degrees["ra"], dec=degrees["dec"]), cells, note)
+
+
+def is_export(header: Sequence[str]) -> bool:
+    """Whether a table is a Panoptes classification export, whose subjects can serve as a catalogue."""
+    return bool(find(header, "annotations") and (find(header, "subject_data") or find(header, "subject_ids")))
+
+
+def exported_ids(rows: pd.DataFrame, path: Path) -> pd.Series:
+    """Each classification's subject. Before 2016, its id stood only as the key of `subject_data`."""
+    if "subject_ids" in rows:
+        ids = tidy_ids(rows["subject_ids"], path)
+    elif "subject_data" in rows:
+        ids = rows["subject_data"].map(lambda cell: ";".join(_fields(parsed(cell)))).astype("str")
+    else:
+        raise InputError(f"{path}: has no column 'subject_ids' or 'subject_data'. Use the export as it was downloaded.")
+    if len(wrong := ids[ids.str.contains(";") | (ids == "")]):
+        raise InputError(
+            f"{path}, line {wrong.index[0]}: is about {'several subjects' if wrong.iloc[0] else 'no subject'}, and a"
+            " vote must be about one."
+        )
+    return ids
+
+
+def _fields(value: object) -> dict[str, object]:
+    return value if isinstance(value, dict) else {}
+
+
+class ExportedSubjects:
+    """A classification export's subjects, with those fields of `subject_data` that are `wanted` or may be positions."""
+
+    def __init__(self, path: Path, wanted: Collection[str] = ()) -> None:
+        self.path, self._wanted = path, set(map(plain_name, wanted))
+        self._numbers: dict[str, int] = {}
+        self._lines: list[int] = []
+        self._cells: dict[str, dict[int, str]] = {}  # by column and subject
+        self._columns: dict[str, str | None] = {}  # by key; None for one that is not kept
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def add(self, ids: pd.Series, data: pd.Series | None) -> pd.Series:
+        """Their numbers, which go by first appearance."""
+        numbers = pd.Series([self._numbers.setdefault(each, len(self)) for each in ids.tolist()], ids.index, np.int32)
+        new = numbers[numbers >= len(self._lines)].drop_duplicates()
+        self._lines += new.index.tolist()
+        for number, cell in zip(new.tolist(), [] if data is None else data[new.index].tolist(), strict=False):
+            for key, value in _fields(next(iter(_fields(parsed(cell)).values()), None)).items():
+                if column := self._column(key):
+                    self._cells[column][number] = as_text(value)
+        return numbers
+
+    def _column(self, key: str) -> str | None:
+        """Subject sets differ in case, and in the marks that hide a field from volunteers."""
+        if key not in self._columns:
+            name = key.lstrip("#!/")
+            name = next((each for each in self._cells if plain_name(each) == plain_name(name)), name)
+            self._columns[key] = name if plain_name(name) in self._wanted or resembling_positions([name]) else None
+            if self._columns[key]:
+                self._cells.setdefault(name, {})
+        return self._columns[key]
+
+    def table(self, id_column: str) -> OpenTable:
+        names = [name for name in self._cells if plain_name(name) != plain_name(id_column)]
+
+        def rows(places: list[int]) -> NumberedRows:
+            for each, number in self._numbers.items():
+                row = [each, *(self._cells[name].get(number, "") for name in names)]
+                yield self._lines[number], [row[place] for place in places]
+
+        return OpenTable([Column(name) for name in (id_column, *names)], rows)
+
+    def with_positions(self) -> tuple[pd.DataFrame, list[str]]:
+        """`subject_id`, and `ra` and `dec` if there are any; and what to say of them. Votes count even without."""
+        subjects = pd.DataFrame({"subject_id": pd.array(list(self._numbers), "str")})
+        table = self.table("subject_id")
+        if not (positions := find_positions(table, Catalogue(path=self.path, id="subject_id"))[0]):
+            return subjects, []
+        wanted = Wanted({name: (name,) for position in positions for name in position.names})
+        try:
+            degrees, used = read_positions(pd.concat(blocks_of(table, wanted, self.path)), positions, self.path)
+        except InputError as error:
+            return subjects, [f"The positions in subject_data are left out. {error}"]
+        note = positions_note(int(degrees.notna().all(axis="columns").sum()), len(self), used, "they are empty")
+        return subjects.join(degrees.reset_index(drop=True)), [note]
+
+
+def _subjects_of_export(catalogue: Catalogue, wanted: Collection[str]) -> OpenTable:
+    subjects, columns = ExportedSubjects(catalogue.path, wanted), ("subject_ids", "subject_data")
+    for rows in read_blocks(catalogue.path, {name: (name,) for name in columns}, columns, catalogue.encoding):
+        subjects.add(exported_ids(rows, catalogue.path), rows.get("subject_data"))
+    return subjects.table(catalogue.id)
 
 
 def _at_least(size: float, blocks: Iterable[pd.DataFrame]) -> Iterator[tuple[pd.DataFrame, bool]]:

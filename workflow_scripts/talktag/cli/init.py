@@ -1,66 +1,39 @@
-"""`talktag init`: a first configuration for a forum export or votes, and a catalogue."""
+"""`talktag init`: a first configuration that runs, for a forum export, votes, a catalogue, or any of them together."""
 
 import shlex
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
-import numpy as np
+import yaml
 
-from talktag.cli.init_catalogue import catalogue_lines
-from talktag.cli.init_votes import propose_votes
+from talktag.catalogue.table import read_catalogue
+from talktag.cli.init_sections import (
+    FEWEST_SUBJECTS,
+    Proposed,
+    catalogue_lines,
+    propose_hashtags,
+    propose_votes,
+    quoted,
+)
 from talktag.cli.options import Command
-from talktag.cli.yaml_lines import quoted, target_line
 from talktag.files.errors import InputError
-from talktag.forum.comments import ForumTables, read_forum
-from talktag.labels.names import normalise
-from talktag.labels.proposals import propose_targets
-from talktag.labels.targets import require_two
-from talktag.settings.forum import Forum
-from talktag.workflow.config import parse_config
-
-SUGGESTED, ALSO_LISTED = 11, 30
-FEWEST_SUBJECTS = 10
-
-
-def _forum_lines(forum: Forum) -> list[str]:
-    return [
-        "forum:",
-        f"  comments: {quoted(list(map(str, forum.comments)))}",
-        f"  encoding: {forum.encoding}",
-        f"  columns: {quoted(forum.columns.model_dump(exclude_none=True))}  # other names, such as {{body: text}}",
-        f"  date_order: {quoted(forum.date_order)}  # day_first or month_first, if dates could be either",
-        f"  boards: {quoted(forum.boards)}  # titles, or all; by default only the board for subject notes",
-        f"  exclude_boards: {quoted(forum.exclude_boards)}",
-        '  # link: "https://www.zooniverse.org/projects/OWNER/PROJECT/talk/subjects/{subject_id}"',
-    ]
-
-
-def _hashtag_lines(forum: ForumTables, project: str, voted: Collection[str]) -> list[str]:
-    proposals = propose_targets(forum, [project])[: SUGGESTED + ALSO_LISTED]
-    if not voted:
-        require_two([each.target.name for each in proposals])
-    taken = [not set(map(normalise, voted)).isdisjoint(map(normalise, each.target.spellings)) for each in proposals]
-    good = [
-        rank < SUGGESTED and each.subjects >= FEWEST_SUBJECTS and not (each.objection or taken[rank])
-        for rank, each in enumerate(proposals)
-    ]
-    # A hashtag target gets its negatives from the others, so it takes two.
-    used = good if sum(good) > 1 else [rank < 2 and not voted for rank in range(len(good))]
-    lines = []
-    for rank, each in enumerate(proposals):
-        note = "; ".join(
-            filter(None, [f"{each.subjects} subjects", each.objection, "a target above has it" * taken[rank]])
-        )
-        lines.append(target_line(each.target.model_dump(), used[rank], note))
-    return lines
+from talktag.images.refs import Problem
+from talktag.workflow.config import Dataset, parse_config
+from talktag.workflow.plan import Plan
 
 
 @click.command(cls=Command)
 @click.option("--comments", multiple=True, metavar="FILE...", help="One or more Talk exports.")
-@click.option("--votes", type=Path, metavar="FILE", help="A classification export, or a table of counts.")
+@click.option("--votes", metavar="FILE", help="A classification export, or a table of counts.")
 @click.option("--workflow", metavar="ID", help="Of the classification export, if it holds several.")
-@click.option("--catalogue", type=Path, metavar="FILE", help="A table of the subjects, such as a subjects export.")
+@click.option("--before-launch", is_flag=True, help="Count the votes from before the project's launch too.")
+@click.option("--buttons", multiple=True, metavar="TASK...", help="Tasks in which nothing can be typed.")
+@click.option("--total", metavar="COLUMN", help="Of a table of counts: how many people were asked.")
+@click.option("--catalogue", metavar="FILE", help="A table of the subjects, such as a subjects export.")
+@click.option(
+    "--id", "id_column", metavar="COLUMN", help="Of the catalogue or the counts, if init takes the wrong one."
+)
 @click.option("--mosaics", multiple=True, metavar="PATTERN...", help="FITS tiles to cut the catalogue's sources from.")
 @click.option("--size", metavar="ANGLE", help="Of each cutout, such as '3 arcmin'.")
 @click.option("--encoding", default="utf-8", help="Of the exports.")
@@ -74,58 +47,104 @@ def _hashtag_lines(forum: ForumTables, project: str, voted: Collection[str]) -> 
 def command(
     name: str,
     output: Path,
-    votes: Path | None,
-    workflow: str | None,
-    catalogue: Path | None,
+    votes: str | None,
+    catalogue: str | None,
+    id_column: str | None,
     catalogue_encoding: str,
     columns: Sequence[str],
     mosaics: Sequence[str],
     size: str | None,
-    **given: object,
+    **options: object,
 ) -> None:
     """Write a first configuration."""
-    if not (given["comments"] or (votes and catalogue)):
-        raise InputError("init needs --comments, or --votes with --catalogue. See `talktag init --help`.")
-    if (mosaics or size) and not (mosaics and size and catalogue):
+    if not (options["comments"] or votes or catalogue):
+        raise InputError("init needs --comments, --votes or --catalogue. See `talktag init --help`.")
+    if (mosaics or size) and not (mosaics and size and (catalogue or votes)):
         raise InputError("--mosaics and --size go together, and need --catalogue. See `talktag init --help`.")
-    images = [{"name": "radio", "kind": "radio", "mosaics": list(mosaics), "size": size}] if mosaics else []
-    forum = {key: list(value) if isinstance(value, tuple) else value for key, value in given.items() if value}
-    forum = {"comments": "none", **forum, "columns": dict(pair.partition("=")[::2] for pair in columns)}
-    sections = {"forum": forum, "catalogue": {"path": "", "id": "", "encoding": catalogue_encoding}, "images": images}
+    if output.exists():
+        raise InputError(f"{output} is already there. Move it, or give another --output.")
+    given = {key: list(value) if isinstance(value, tuple) else value for key, value in options.items() if value}
+    counting = {key: given.pop(key) for key in ("workflow", "before_launch", "buttons", "total") if key in given}
+    catalogue = catalogue or (votes if mosaics else None)
+    forum: dict[str, object] = {
+        "comments": "none",
+        **given,
+        "columns": dict(pair.partition("=")[::2] for pair in columns),
+    }
+    sections = {
+        "forum": forum,
+        "votes": votes and {"path": votes, "encoding": given["encoding"], **counting},
+        "catalogue": catalogue and {"path": catalogue, "id": id_column or "", "encoding": catalogue_encoding},
+        "images": [{"name": "radio", "kind": "radio", "mosaics": list(mosaics), "size": size}] if mosaics else [],
+    }
     try:
-        dataset = parse_config({"datasets": {name: sections}}).datasets[name]
-        assert dataset.forum and dataset.catalogue
-        for source in dataset.images:
-            source.watched(Path())  # a pattern that matches nothing is reported now
-        lines, targets, keys, voted = [], [], [], set[str]()
-        if votes:
-            proposal = propose_votes(votes, workflow, dataset.forum.encoding)
-            lines, targets, voted = proposal.section, proposal.targets, proposal.names
-            keys = [each.lower() for each in proposal.subject_ids]
-        if given["comments"]:
-            tables = read_forum(dataset.forum)
-            print(*tables.messages, sep="\n", end="\n" * bool(tables.messages))
-            lines, targets = _forum_lines(dataset.forum) + lines, targets + _hashtag_lines(tables, name, voted)
-            keys += tables.comments["key"].tolist()
-        known = np.array(list(dict.fromkeys(keys)), object)
-        lines = [
-            'root: "."  # relative to where talktag runs; the paths below are relative to it',
-            *lines,
-            *(catalogue_lines(catalogue, dataset.catalogue.encoding, known, dataset.images) if catalogue else []),
+        asked = parse_config({"datasets": {name: sections}}).datasets[name]
+        text, sources = _proposed(
+            name, asked if "comments" in given else asked.model_copy(update={"forum": None}), id_column
+        )
+        _require_that_it_runs(Plan(yaml.safe_load(text)).datasets[name], sources)
+    except InputError as error:
+        raise InputError(
+            f"{error}\nNothing was written. For init, settings are options: see `talktag init --help`."
+        ) from error
+    with output.open("x", encoding="utf-8") as file:
+        file.write(text)
+    print(f"Wrote {output}. Check its {'targets' if sources else 'images'}, then run:")
+    print(f"  talktag {'audit' if sources else 'explore'} --configfile {shlex.quote(str(output))}")
+
+
+def _proposed(name: str, asked: Dataset, id_column: str | None) -> tuple[str, list[Proposed]]:
+    for source in asked.images:
+        source.watched(Path())  # a pattern that matches nothing is reported before the slow reading
+    sources = [propose_votes(asked.votes, id_column, bool(asked.forum))] if asked.votes else []
+    if asked.forum:
+        sources.append(propose_hashtags(asked.forum, name, sources[0].names if sources else ()))
+    lines = ['root: "."  # relative to where talktag runs; the paths below are relative to it']
+    lines += [line for source in reversed(sources) for line in source.section]
+    if asked.catalogue:
+        lines += catalogue_lines(asked.catalogue, [key for source in sources for key in source.keys], asked.images)
+        if not (sources or any(line.startswith("images:") for line in lines)):
+            raise InputError(
+                f"{asked.catalogue.path}: has no column of image files that exist, or of URLs. Give --mosaics and"
+                " --size, or --comments or --votes."
+            )
+    if sources:
+        lines += [
             "tags:",
             "  # corrections: corrections.csv  # columns raw,cleaned; audit/near_misses.csv suggests rows",
             "  # Drop the targets that describe nothing, and merge synonyms with `from: [a, b]`.",
-            "  targets:",
-            *targets,
+            "  targets:" if any(source.names for source in sources) else "  # targets:",
+            *(line for source in sources for line in source.targets),
             "split:",
             "  by: id  # or first_comment",
             "# samples: [{tag: TARGET, purity: 0.9}]",
         ]
-        with output.open("x", encoding="utf-8") as file:
-            file.write(f"datasets:\n  {quoted(name)}:\n" + "".join(f"    {line}\n" for line in lines))
-    except FileExistsError as error:
-        raise InputError(f"{output} is already there. Move it, or give another --output.") from error
-    except InputError as error:
-        raise InputError(f"{error}\nFor init, such settings are options: see `talktag init --help`.") from error
-    print(f"Wrote {output}. Check its targets, then run:")
-    print(f"  talktag audit --configfile {shlex.quote(str(output))}")
+    return f"datasets:\n  {quoted(name)}:\n" + "".join(f"    {line}\n" for line in lines), sources
+
+
+def _require_that_it_runs(dataset: Dataset, sources: Sequence[Proposed]) -> None:
+    """Votes alone are only counted. With text or images a model is trained, and that takes subjects to learn from."""
+    known = {tag: keys for source in sources for tag, keys in source.known.items()}
+    labelled, where = set().union(*known.values(), *(source.true for source in sources)), ""
+    if dataset.catalogue:
+        rows = read_catalogue(dataset.catalogue, [name for image in dataset.images for name in image.columns])
+        listed = rows.subjects["key"].tolist()
+        labelled, where = labelled.intersection(listed), f" in {dataset.catalogue.path}"
+        for image in dataset.images:
+            located = image.locate(rows, Path(), Path())
+            shown = {key for key, each in zip(listed, located, strict=True) if not isinstance(each, Problem)}
+            if not shown and isinstance(first := located[0], Problem):
+                raise InputError(f"{dataset.catalogue.path}: no subject has an image ({first.reason}). {rows.note}")
+            labelled, where = labelled & shown, f" with an image in {dataset.catalogue.path}"
+    if not (sources and (dataset.forum or dataset.images)):
+        return
+    otherwise = " To count the votes and no more, give --votes alone." * bool(dataset.votes)
+    if len(labelled) < FEWEST_SUBJECTS:
+        raise InputError(
+            f"Only {len(labelled)} subjects{where} have a label, and learning takes {FEWEST_SUBJECTS}.{otherwise}"
+        )
+    if not any(source.true & labelled for source in sources):
+        raise InputError(f"No answer has a majority on any subject{where}, so nothing can be learned.{otherwise}")
+    for tag, keys in known.items():
+        if not sources[0].false[tag] & labelled and (len(dataset.tags.targets) == 1 or not keys >= labelled):
+            raise InputError(f"No subject{where} is known not to be {tag!r}, so it cannot be learned.{otherwise}")

@@ -3,250 +3,296 @@
 import json
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csc_array
 
+from talktag.catalogue.table import ExportedSubjects, exported_ids
 from talktag.files.dates import parse_dates
-from talktag.files.errors import InputError, did_you_mean, sample
+from talktag.files.errors import InputError, sample
 from talktag.files.ids import tidy_ids
 from talktag.files.tables import MissingColumn, read_blocks
-from talktag.forum.privacy import Scrubber
-from talktag.labels.annotations import answered, comparable
-from talktag.settings.votes import TargetVotes
+from talktag.labels.annotations import FREE_TEXT, Vote, comparable, votes_in
+from talktag.labels.ballots import RARE, SURELY_EXPECTED, Ballot, Export, Question
+from talktag.settings.votes import TargetVotes, VotesFile
 
-COLUMNS = ("subject_ids", "annotations", "workflow_id", "workflow_version", "user_name", "created_at", "metadata")
+REQUIRED = ("annotations", "workflow_id", "workflow_version", "user_name", "created_at")
+OPTIONAL = ("subject_ids", "subject_data", "metadata")
 ANONYMOUS = "not-logged-in"
-# A task takes free text, which may be personal, if half of its answers are given only once, and at least this many.
-FEWEST_FREE, MOST_ANSWERS = 3, 5000
-FREE_TEXT, NONE_OF_THESE = "(free text)", "(none of these)"
-# If a version would be expected to give an answer this often and never does, it did not offer it.
-SURELY_EXPECTED = 10
-LARGE_SHARE = 0.2
-
-Task = tuple[str, str]  # its key and its question
+# Words are taken for a button's only if this many people gave them. No question has more than so many buttons.
+FEWEST_PEOPLE, MOST_ANSWERS = 3, 5000
 
 
-@dataclass(frozen=True)
-class Ballot:
-    """One way of answering one task."""
+@dataclass
+class _Cast:
+    """Every vote, as the number of its classification and of its ballot."""
 
-    task: str
-    question: str
-    version: str
-    answers: frozenset[str]
-
-
-@dataclass(frozen=True)
-class Export:
-    path: Path
-    subject_ids: list[str]
     ballots: list[Ballot]
-    shown: dict[tuple[str, str], str]
-    # For each vote that counts, its place in the lists above:
-    subject_of: np.ndarray
+    row_of: np.ndarray
     ballot_of: np.ndarray
 
-    def _shown(self, ballot: Ballot) -> set[str]:
-        return {self.shown.get((ballot.task, answer), answer) for answer in ballot.answers}
+    def times(self, rows: np.ndarray | None = None) -> np.ndarray:
+        """How often each ballot was cast, in the classifications that are flagged."""
+        cast = self.ballot_of if rows is None else self.ballot_of[rows[self.row_of]]
+        return np.bincount(cast, minlength=len(self.ballots))
 
-    def _cast(self) -> Counter[Ballot]:
-        cast: Counter[Ballot] = Counter()
-        for ballot, times in zip(self.ballots, np.bincount(self.ballot_of).tolist(), strict=False):
-            cast[ballot] += times
-        return +cast
+    def flags(self, numbers: Collection[int]) -> np.ndarray:
+        """For each vote, whether it is one of these ballots."""
+        return np.isin(np.arange(len(self.ballots)), list(numbers))[self.ballot_of]
 
-    def answers(self) -> pd.DataFrame:
-        """Every task and answer, with how many chose it of those who were asked, and in which versions."""
-        votes: Counter[tuple[str, str, str]] = Counter()
-        asked: Counter[tuple[str, str]] = Counter()
-        versions = defaultdict(set)
-        for ballot, times in self._cast().items():
-            asked[ballot.task, ballot.question] += times
-            for answer in self._shown(ballot) or [NONE_OF_THESE]:
-                votes[ballot.task, ballot.question, answer] += times
-                versions[ballot.task, ballot.question, answer].add(ballot.version)
-        rows = [(*key, count, asked[key[:2]], " ".join(_in_order(versions[key]))) for key, count in votes.items()]
-        table = pd.DataFrame(rows, columns=["task", "question", "answer", "votes", "asked", "versions"])
-        return table.sort_values(["task", "question", "votes", "answer"], ascending=[True, True, False, True])
+    def add(self, ballots: Sequence[Ballot]) -> np.ndarray:
+        self.ballots += ballots
+        return np.arange(len(self.ballots) - len(ballots), len(self.ballots), dtype=np.int32)
 
-    def count(self, tag: str, wanted: TargetVotes) -> tuple[pd.DataFrame, list[str]]:
-        """Per subject, how many of those who answered the task chose any of the answers; and any doubt about that."""
-        where, named = f"{self.path}, for the target {tag!r}", set(map(comparable, wanted.answers))
-        asked = self._asked(where, wanted)
-        given = {comparable(answer) for ballot in asked for answer in ballot.answers}
-        seen = sorted({answer for ballot in asked for answer in self._shown(ballot)})
-        for answer in wanted.answers:
-            if comparable(answer) not in given:
-                raise InputError(
-                    f"{where}: nobody gave the answer {answer!r} to task {wanted.task}.{did_you_mean(answer, seen)} Its"
-                    f" answers are {sample(seen, 30)}."
-                )
-        agreeing = {ballot for ballot in asked if named & set(map(comparable, ballot.answers))}
 
-        def per_subject(ballots: Iterable[Ballot]) -> np.ndarray:
-            counted = np.array(list(map(set(ballots).__contains__, self.ballots)))[self.ballot_of]
-            return np.bincount(self.subject_of[counted], minlength=len(self.subject_ids))
+def read_export(file: VotesFile, targets: Sequence[TargetVotes]) -> Export:
+    named = {(str(each.task).lower(), comparable(answer)) for each in targets for answer in each.answers}
+    passes, cast, subjects, workflows = _read(file, named)
+    workflow, own, counts, summary = _what_counts(file, passes, workflows)
+    if not own.all():
+        kept = own[cast.row_of]
+        cast.row_of, cast.ballot_of = cast.row_of[kept], cast.ballot_of[kept]
+    _name_tools(cast)
+    typed = _withhold_typed_words(cast, passes["name"].to_numpy(), named, file.buttons)
+    shortcuts = _offer_shortcuts(cast, len(passes))
 
-        counts = pd.DataFrame(
-            {"subject_id": self.subject_ids, "yes": per_subject(agreeing), "total": per_subject(asked)}
+    def by_subject(rows: np.ndarray, columns: np.ndarray, width: int) -> csc_array:
+        places = passes["subject"].to_numpy()[rows], columns
+        return csc_array((np.ones(len(rows), np.int32), places), shape=(len(subjects), width))
+
+    kept, versions = counts[cast.row_of], list(dict.fromkeys(ballot.version for ballot in cast.ballots))
+    rows, ballots = cast.row_of[kept], cast.ballot_of[kept]
+    firsts = np.full(len(passes), -1, np.int32)
+    firsts[rows] = ballots
+    version_of = np.array([versions.index(ballot.version) for ballot in cast.ballots], np.int32)
+    voters = by_subject(np.flatnonzero(firsts >= 0), version_of[firsts[firsts >= 0]], len(versions))
+    votes = by_subject(rows, ballots, len(cast.ballots))
+    table, remarks = subjects.with_positions()
+    shown = (ballot for ballot, times in zip(cast.ballots, cast.times(counts), strict=True) if times)
+    if tasks := sorted({each.task for each in shown if each.asks in typed or RARE in (each.answers or ())}):
+        remarks.append(
+            f"Answers to {sample(tasks, 10)} that may have been typed are not shown. If a task has only buttons, list"
+            " it under votes.buttons."
         )
-        return counts, [] if wanted.versions else _doubts(where, asked, agreeing, seen)
-
-    def _asked(self, where: str, wanted: TargetVotes) -> dict[Ballot, int]:
-        """The ballots of the one question that is meant, with how often each was cast."""
-        cast = {
-            ballot: times for ballot, times in self._cast().items() if ballot.task.lower() == str(wanted.task).lower()
-        }
-        if not cast:
-            raise InputError(
-                f"{where}: has no task {wanted.task!r}. Its tasks are"
-                f" {sample(sorted({each.task for each in self.ballots}), 30)}."
-            )
-        if unknown := set(wanted.versions) - (versions := {ballot.version for ballot in cast}):
-            raise InputError(
-                f"{where}: task {wanted.task} is in no version {sample(unknown)}. It is in"
-                f" {sample(_in_order(versions), 30)}."
-            )
-        cast = {ballot: times for ballot, times in cast.items() if ballot.version in (wanted.versions or versions)}
-        questions = sorted({ballot.question for ballot in cast})
-        meant = [
-            [each for each in questions if comparable(words) in comparable(each)] for words in wanted.question or [""]
-        ]
-        for words, found in zip(wanted.question or [""], meant, strict=True):
-            exact = [each for each in found if words and comparable(each) == comparable(words)]
-            found[:] = exact or found
-            if not found:
-                raise InputError(f"{where}: task {wanted.task} never asks {words!r}. It asks {sample(questions, 10)}.")
-            if len(set(map(comparable, found))) > 1 and (words or not wanted.versions):
-                raise InputError(
-                    f"{where}: task {wanted.task} holds different questions in different versions: {sample(found, 10)}."
-                    " Under the target's `votes`, give the one that you mean as `question`, or a list of its wordings."
-                )
-        return {ballot: times for ballot, times in cast.items() if any(ballot.question in found for found in meant)}
-
-
-def _doubts(where: str, asked: dict[Ballot, int], agreeing: set[Ballot], shown: list[str]) -> list[str]:
-    """Where an answer was reworded, or not yet there, every vote counts as a no. An export shows only the signs."""
-    offering = {ballot.version for ballot in agreeing}
-    offered = {ballot: times for ballot, times in asked.items() if ballot.version in offering}
-    usual = {answer for ballot in offered for answer in ballot.answers}
-    reworded = {ballot.version for ballot in asked if ballot.answers - usual}
-    affected = sum(times for ballot, times in asked.items() if ballot.version in reworded)
-    expected = affected * sum(asked[ballot] for ballot in agreeing) / sum(offered.values())
-    doubt = (
-        f"{where}: its answers never occur in versions {sample(_in_order(reworded), 10)}, which have "
-        f"{sample((answer for answer in shown if answer not in usual), 10)} instead. "
-        "Add any other wording to `answers`, or list the `versions` to count."
+    summary["subjects"] = int((voters.sum(axis=1) > 0).sum())
+    given = [ballot for ballot, times in zip(cast.ballots, cast.times(), strict=True) if times]
+    return Export(
+        file.path,
+        {"workflow": workflow},
+        table,
+        summary,
+        remarks,
+        cast.ballots,
+        votes,
+        versions,
+        voters,
+        given,
+        typed,
+        shortcuts,
     )
-    if expected >= SURELY_EXPECTED and affected >= LARGE_SHARE * sum(asked.values()):
-        raise InputError(doubt)
-    return [doubt] if expected >= 1 else []
 
 
-def _in_order(versions: Iterable[str]) -> list[str]:
-    """A version is two whole numbers: 306.8 is older than 306.76."""
-    return sorted(versions, key=lambda version: [part.zfill(9) for part in version.split(".")])
+def _read(file: VotesFile, named: set[tuple[str, str]]) -> tuple[pd.DataFrame, _Cast, ExportedSubjects, list[str]]:
+    """A row per classification, their votes, their subjects, and the workflows' ids."""
+    path, subjects, workflows = file.path, ExportedSubjects(file.path), dict[str, int]()
+    ballots: dict[Ballot, int] = {}
+    wordings: dict[Question, set[str]] = defaultdict(set)
 
+    def number(vote: Vote, version: str) -> int:
+        answers = vote.answers
+        if answers and vote.form in ("words", "typed"):
+            if len(known := wordings[vote[:2]]) < MOST_ANSWERS:
+                known |= answers
+            elif not answers <= known:
+                answers = frozenset(
+                    each if (vote.task.lower(), comparable(each)) in named else FREE_TEXT for each in answers
+                )
+        return ballots.setdefault(Ballot(*vote[:3], answers, vote.tools, version), len(ballots))
 
-def read_export(path: Path, workflow: str | None, encoding: str) -> Export:
-    subjects: dict[str, int] = {}
-    ballots: dict[tuple[str, str, str, frozenset[str]], int] = {}
-    answers: dict[tuple[str, str], set[str]] = defaultdict(set)
-    workflows, typed, logins = Counter[str](), set[Task](), set[str]()
-    row_of, ballot_of, blocks, count = array("i"), array("i"), [], 0
+    @lru_cache(maxsize=20_000)  # most people give the same few sets of answers
+    def numbers(annotations: str, version: str) -> array:
+        if not isinstance(entries := json.loads(annotations or "[]"), list):
+            raise ValueError
+        return array("i", [number(vote, version) for vote in votes_in(entries)])
+
+    sizes, ballot_of, blocks = array("i"), array("i"), []
     try:
-        for rows in read_blocks(path, {name: (name,) for name in COLUMNS}, ("metadata",), encoding):
-            workflows.update((own := tidy_ids(rows["workflow_id"], path)).tolist())
-            rows = rows[own == (workflow or next(iter(workflows), None))]
-            for line, version, annotations in zip(
-                rows.index,
-                rows["workflow_version"].str.strip().str.replace(",", "."),
-                rows["annotations"].tolist(),
-                strict=True,
-            ):
-                # The last counts, if a volunteer went back to a task.
-                found = {each[:2]: each[2:] for each in answered(_parsed(annotations, path, line))}
-                for (task, question), (chosen, is_text) in found.items():
-                    if is_text:
-                        typed.add((task, question))
-                    if len(given := answers[task, question]) <= MOST_ANSWERS:
-                        given |= chosen
-                    chosen = chosen if len(given) <= MOST_ANSWERS else frozenset([FREE_TEXT])
-                    row_of.append(count)
-                    ballot_of.append(ballots.setdefault((task, question, version, chosen), len(ballots)))
-                count += 1
-            logins.update(rows["user_name"].unique())
-            blocks.append(_who_and_when(rows, subjects, path))
+        for rows in read_blocks(path, {name: (name,) for name in (*REQUIRED, *OPTIONAL)}, OPTIONAL, file.encoding):
+            ids = tidy_ids(rows["workflow_id"], path)
+            codes = {each: workflows.setdefault(each, len(workflows)) for each in ids.unique()}
+            wanted = ids == file.workflow if file.workflow else pd.Series(True, ids.index)
+            cells = rows["annotations"].where(wanted, "").tolist()
+            versions = rows["workflow_version"].str.strip().str.replace(",", ".").tolist()
+            for line, annotations, version in zip(rows.index.tolist(), cells, versions, strict=True):
+                try:
+                    ballot_of += (own := numbers(annotations, version))
+                except (ValueError, TypeError, RecursionError):
+                    raise InputError(
+                        f"{path}, line {line}: its annotations are no JSON list of tasks. A spreadsheet may have cut"
+                        " them short; use the export as it was downloaded."
+                    ) from None
+                sizes.append(len(own))
+            subject = subjects.add(exported_ids(rows[wanted], path), rows.get("subject_data"))
+            blocks.append(_who_and_when(rows, path).assign(workflow=ids.map(codes).astype(np.int16)))
+            blocks[-1]["subject"] = subject.reindex(rows.index, fill_value=-1)
     except MissingColumn as error:
-        raise InputError(
-            f"{error} If it is a table of counts and no Panoptes export, give `votes.id` and `votes.total`."
-        ) from error
+        raise InputError(f"{error} If it is a table of counts and no Panoptes export, give `votes.id`.") from error
     if not workflows:
         raise InputError(f"{path}: holds no classifications.")
-    if not count or (len(workflows) > 1 and not workflow):
-        listed = ", ".join(f"{name} ({rows:,} classifications)" for name, rows in workflows.most_common(20))
-        raise InputError(f"votes.workflow: {path} holds the workflows {listed}. Name one of them.")
-
-    passes = pd.concat(blocks, ignore_index=True)
-    first = ~passes.sort_values("at", kind="stable").duplicated(["subject", "person"]).sort_index().to_numpy()
-    rows_of, ballots_of = np.frombuffer(row_of, np.int32), np.frombuffer(ballot_of, np.int32)
-    subject_of = passes["subject"].to_numpy()[rows_of[first[rows_of]]]
-    kinds = [Ballot(*each) for each in ballots]
-    shown = _as_shown(kinds, np.bincount(ballots_of), typed, logins)
-    return Export(path, list(subjects), kinds, shown, subject_of, ballots_of[first[rows_of]])
+    row_of = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
+    cast = _Cast(list(ballots), row_of, np.frombuffer(ballot_of, np.int32))
+    return pd.concat(blocks, ignore_index=True), cast, subjects, list(workflows)
 
 
-def _parsed(cell: str, path: Path, line: int) -> list:
-    try:
-        if isinstance(annotations := json.loads(cell or "[]"), list):
-            return annotations
-    except (ValueError, RecursionError):
-        pass
-    raise InputError(
-        f"{path}, line {line}: its annotations are no JSON list. A spreadsheet may have cut them short; use the export"
-        " as it was downloaded."
-    )
-
-
-def _who_and_when(rows: pd.DataFrame, subjects: dict[str, int], path: Path) -> pd.DataFrame:
-    """A hash stands for the person, and is dropped once repeats are. A classroom can share one anonymous name."""
-    ids = tidy_ids(rows["subject_ids"], path)
-    if len(wrong := ids[ids.str.contains(";") | (ids == "")]):
-        raise InputError(
-            f"{path}, line {wrong.index[0]}: is about {'several subjects' if wrong.iloc[0] else 'no subject'}, and a"
-            " vote must be about one."
-        )
-    people = rows["user_name"].str.strip()
-    if "metadata" in rows:
-        anonymous = people.str.startswith(ANONYMOUS)
-        people = people + rows["metadata"][anonymous].str.extract(r'"session"\s*:\s*"([^"]*)')[0].reindex(
-            rows.index
-        ).fillna("")
+def _who_and_when(rows: pd.DataFrame, path: Path) -> pd.DataFrame:
+    """Hashes stand for people, and reach no output. A classroom can share one anonymous name, but not its sessions."""
+    names, metadata = rows["user_name"].str.strip(), rows.get("metadata", pd.Series("", rows.index, "str"))
+    sessions = metadata[names.str.startswith(ANONYMOUS)].str.extract(r'"session"\s*:\s*"([^"]*)')[0]
     # Without a name, nobody can be known to have come twice.
-    people = people.mask(people == "", rows.index.to_series().astype("str") + " ")
+    names = names.mask(names == "", rows.index.to_series().astype("str") + " ")
     return pd.DataFrame(
         {
-            "subject": np.array([subjects.setdefault(each, len(subjects)) for each in ids.tolist()], np.int32),
-            "person": pd.util.hash_pandas_object(people, index=False),
+            "name": pd.util.hash_pandas_object(names, index=False).astype(np.uint32),
+            "person": pd.util.hash_pandas_object(names + sessions.reindex(rows.index).fillna(""), index=False),
             "at": parse_dates(rows["created_at"], path),
+            "early": metadata.str.contains(r'"live_project"\s*:\s*"?false'),
         }
     )
 
 
-def _as_shown(
-    ballots: list[Ballot], times: np.ndarray, typed: set[Task], logins: set[str]
-) -> dict[tuple[str, str], str]:
-    """By task and answer, what stands in the audit for an answer that somebody may have typed."""
-    votes: dict[Task, Counter[str]] = defaultdict(Counter)
-    for ballot, count in zip(ballots, times.tolist(), strict=True):
-        votes[ballot.task, ballot.question].update(dict.fromkeys(ballot.answers, count))
-    shown, scrub = {}, Scrubber(logins)
-    for task in typed:
-        free = sum(count == 1 for count in votes[task].values()) >= max(FEWEST_FREE, len(votes[task]) / 2)
-        for answer in (answer for answer, count in votes[task].items() if count < FEWEST_FREE):
-            shown[task[0], answer] = FREE_TEXT if free or scrub(answer) != answer else answer
-    return shown
+def _what_counts(
+    file: VotesFile, passes: pd.DataFrame, workflows: list[str]
+) -> tuple[str, np.ndarray, np.ndarray, dict[str, int]]:
+    """The workflow, its classifications, those of them that count, and how many were left out for each reason."""
+    codes, early = passes["workflow"].to_numpy(), passes["early"].to_numpy() & (not file.before_launch)
+    launched = [workflows[code] for code in np.unique(codes[~early])] or workflows
+    workflow = file.workflow or (launched[0] if len(launched) == 1 else "")
+    if workflow not in workflows or (not workflow and len(launched) > 1):
+        sizes = Counter(dict(zip(workflows, np.bincount(codes).tolist(), strict=True)))
+        listed = ", ".join(f"{name} ({rows:,} classifications)" for name, rows in sizes.most_common(20))
+        raise InputError(f"votes.workflow: {file.path} holds the workflows {listed}. Name one of them.")
+    own = codes == workflows.index(workflow)
+    if not len(rows := np.flatnonzero(own & ~early)):
+        raise InputError(
+            f"{file.path}: all {own.sum():,} classifications of workflow {workflow} are from before the project's"
+            " launch. To count them, set votes.before_launch to true."
+        )
+    subject, person = passes["subject"].to_numpy(), passes["person"].to_numpy()
+    rows = rows[np.lexsort((passes["at"].to_numpy("datetime64[us]")[rows], person[rows], subject[rows]))]
+    counts = np.zeros(len(passes), bool)
+    counts[rows] = np.r_[True, (np.diff(subject[rows]) != 0) | (np.diff(person[rows]) != 0)]
+    summary = {
+        "classifications": len(passes),
+        "left out, of other workflows": int((~own).sum()),
+        "left out, from before the launch": int((own & early).sum()),
+        "left out, as a person's repeats": len(rows) - int(counts.sum()),
+        "counted": int(counts.sum()),
+    }
+    return workflow, own, counts, summary
+
+
+def _name_tools(cast: _Cast) -> None:
+    """A mark with only its tool's number takes the label that others give it: in its version, or else in them all."""
+    labels: dict[tuple[object, ...], set[str]] = defaultdict(set)
+    for ballot, times in zip(cast.ballots, cast.times(), strict=True):
+        for number, label in ballot.tools if times else ():
+            labels[ballot.task, number, ballot.version].add(label)
+            labels[ballot.task, number, ballot.asks].add(label)
+
+    def named(ballot: Ballot, answer: str) -> str:
+        found = labels[ballot.task, answer, ballot.version] or labels[ballot.task, answer, ballot.asks]
+        return min(found) if len(found) == 1 else answer
+
+    cast.ballots = [each.reworded(named) if each.form == "things" else each for each in cast.ballots]
+
+
+def _withhold_typed_words(
+    cast: _Cast, name_of: np.ndarray, named: set[tuple[str, str]], buttons: Collection[str]
+) -> set[Question]:
+    """Replace what a volunteer may have typed, unless a target spells it out. Gives the questions that take text.
+
+    From here on nothing holds those words, so no table or message can repeat them.
+    """
+    doubtful = {
+        number: ballot
+        for number, (ballot, times) in enumerate(zip(cast.ballots, cast.times(), strict=True))
+        if times and ballot.form in ("words", "typed") and ballot.task.lower() not in map(str.lower, buttons)
+    }
+    people: dict[Question, dict[str, set[int]]] = defaultdict(lambda: defaultdict(set))
+    for start in range(0, len(cast.row_of), step := 2**19):
+        part = {"ballot": cast.ballot_of[start : start + step], "name": name_of[cast.row_of[start : start + step]]}
+        for number, name in pd.DataFrame(part).drop_duplicates().groupby("ballot").head(FEWEST_PEOPLE).to_numpy():
+            for answer in (doubtful[number].answers or ()) if number in doubtful else ():
+                people[doubtful[number].asks][comparable(answer)].add(name)
+    typed = {ballot.asks for ballot in doubtful.values() if ballot.form == "typed"}
+    for question, answers in people.items():
+        if sum(len(names) == 1 for names in answers.values()) >= max(FEWEST_PEOPLE, len(answers) / 2):
+            typed.add(question)
+
+    def shown(ballot: Ballot, answer: str) -> str:
+        if (ballot.task.lower(), comparable(answer)) in named:
+            return answer
+        if ballot.asks in typed:
+            return FREE_TEXT
+        return answer if len(people[ballot.asks][comparable(answer)]) >= FEWEST_PEOPLE else RARE
+
+    for number, (ballot, times) in enumerate(zip(cast.ballots, cast.times(), strict=True)):
+        if number in doubtful or not times:
+            cast.ballots[number] = ballot.reworded(shown) if times else ballot._replace(answers=None)
+    return typed
+
+
+def _offer_shortcuts(cast: _Cast, rows: int) -> dict[Question, Question]:
+    """Whoever saw a task was offered its shortcut too, and whoever pressed that chose none of the task's answers.
+
+    An export shows a shortcut as a list of answers that is written only where another task was left blank.
+    Gives each shortcut's task.
+    """
+    shortcuts, asked = {}, defaultdict[Question, list[int]](list)
+    for number, ballot in enumerate(cast.ballots):
+        asked[ballot.asks].append(number)
+    for shortcut in dict.fromkeys(each.asks for each in cast.ballots if each.form == "boxes" and each.answers):
+        has_it, pressed = np.zeros((2, rows), bool)
+        has_it[cast.row_of[cast.flags(asked[shortcut])]] = True
+        pressed[cast.row_of[cast.flags([each for each in asked[shortcut] if cast.ballots[each].answers])]] = True
+        if not (tasks := _left_blank(cast, shortcut, asked, pressed)):
+            continue
+        shortcuts[shortcut] = tasks[0]
+        blank = [each for task in tasks for each in asked[task] if cast.ballots[each].answers is None]
+        instead = np.arange(len(cast.ballots), dtype=np.int32)
+        instead[blank] = cast.add([cast.ballots[each]._replace(answers=frozenset()) for each in blank])
+        saw = cast.flags(asked[tasks[0]]) & ~has_it[cast.row_of]
+        seen, presses = Counter[str](), Counter[str]()
+        for each, times, own in zip(cast.ballots, cast.times(), cast.times(pressed), strict=True):
+            if each.asks == tasks[0]:
+                seen[each.version] += times
+                presses[each.version] += own
+        # A version in which many would have pressed it, and nobody did, did not have it.
+        rate = presses.total() / sum(seen[version] for version in +presses)
+        versions = [version for version in seen if presses[version] or seen[version] * rate < SURELY_EXPECTED]
+        unpressed = cast.add([Ballot(*shortcut, "boxes", frozenset(), frozenset(), each) for each in versions])
+        number_of = dict(zip(versions, unpressed, strict=True))
+        added = np.array([number_of.get(each.version, -1) for each in cast.ballots], np.int32)[cast.ballot_of[saw]]
+        ballot_of = np.where(pressed[cast.row_of], instead[cast.ballot_of], cast.ballot_of)
+        cast.ballot_of = np.concatenate([ballot_of, added[added >= 0]])
+        cast.row_of = np.concatenate([cast.row_of, cast.row_of[saw][added >= 0]])
+    return shortcuts
+
+
+def _left_blank(
+    cast: _Cast, shortcut: Question, asked: dict[Question, list[int]], pressed: np.ndarray
+) -> list[Question]:
+    """The questions that this is the shortcut of, if it is one. A combined task, or one with menus, has several."""
+    beside, apart, blanks = cast.times(pressed), cast.times(~pressed), {}
+    for question, numbers in asked.items():
+        blank = [each for each in numbers if not cast.ballots[each].answers]
+        share = beside[blank].sum() / pressed.sum()
+        # With a question of its own it may be an ordinary task, so the signs must be plain.
+        if shortcut[1] in ("", question[1]) or (share >= 0.95 and 2 * apart[blank].sum() < apart[numbers].sum()):
+            blanks[question] = share
+    return [question for question, share in blanks.items() if share > 0.5 and share == max(blanks.values())]

@@ -12,6 +12,7 @@ from talktag.labels.names import normalise
 from talktag.labels.source import hashtag_statements
 
 STRAY_SHARE = 0.25
+TIED = MAJORITY - 1e-6
 NO_STATEMENTS = hashtag_statements(pd.DataFrame(columns=["key", "subject_id", "raw"], dtype="str"))
 
 
@@ -23,7 +24,21 @@ def rank_pairs(statements: pd.DataFrame, decisions: pd.DataFrame) -> pd.DataFram
     own_name = targets["raw"][targets["raw"].map(normalise) == targets["tag"].map(normalise)]
     pairs = pairs[(pairs["value"] >= MAJORITY) | pairs["raw"].isin(own_name)]
     pairs = pairs.drop_duplicates(["key", "tag", "source"], keep="last")
-    return pairs.assign(holds=~pairs.duplicated(["key", "tag"], keep="last")).drop(columns=["raw", "rank"])
+    pairs = pairs.assign(holds=~pairs.duplicated(["key", "tag"], keep="last"))
+    return (_one_of_each_group(pairs) if "group" in pairs else pairs).drop(columns=["raw", "rank"])
+
+
+def _one_of_each_group(pairs: pd.DataFrame) -> pd.DataFrame:
+    """Of targets that exclude each other, only the one that ranks highest stays true. In a tie, none does."""
+    group_of = pairs[pairs["group"].fillna("") != ""].groupby("tag")["group"].first()
+    true = pairs[pairs["holds"] & (pairs["value"] >= MAJORITY) & pairs["tag"].isin(group_of.index)]
+    true = true.assign(group=true["tag"].map(group_of), standing=2 * true["rank"] + true["value"])
+    true = true[true.duplicated(["key", "group"], keep=False)]
+    leads = true["standing"] == true.groupby(["key", "group"])["standing"].transform("max")
+    pairs = pairs.drop(columns="group")
+    pairs.loc[true.index[~leads], "value"] = 0.0
+    pairs.loc[true[leads].index[true[leads].duplicated(["key", "group"], keep=False)], "value"] = TIED
+    return pairs
 
 
 def unused_verdicts(statements: pd.DataFrame, targets: Sequence[str]) -> list[str]:

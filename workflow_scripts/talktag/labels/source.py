@@ -17,6 +17,8 @@ class Reading:
     rows: "pd.DataFrame"  # key, subject_id, the `raw` tag, its `value` from 0 to 1, and the `weight` of that
     audit: Mapping[str, "pd.DataFrame"] = field(default_factory=dict)  # by the rule's name for each output
     remarks: list[str] = field(default_factory=list)
+    # Groups of targets that exclude each other. The rows of such a target name its `group`.
+    exclusive: list[list[str]] = field(default_factory=list)
 
 
 class LabelSource(Section):

@@ -1,35 +1,25 @@
 """Labels from the project's classifications: each is the share of those asked who said yes."""
 
 from collections.abc import Mapping
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
 from talktag.files.errors import InputError
 from talktag.labels.source import LabelSource, Reading
-from talktag.settings.fields import AsTyped, Encoding
-from talktag.settings.votes import TargetVotes
+from talktag.settings.votes import TargetVotes, VotesFile
 
 if TYPE_CHECKING:
-    import pandas as pd
+    from talktag.labels.consensus import Counted
 
-# A subject that everybody is shown, such as a tutorial's, counts as no more than this many typical ones.
-HEAVIEST = 4
+# A JSON list of groups of targets. Of each group, at most one is true of a subject.
+EXCLUSIVE = "results/{dataset}/work/exclusive.json"
 
 
-class Votes(LabelSource):
+class Votes(VotesFile, LabelSource):
     name, rank, positive_only = "votes", 1, False
 
-    path: Path
-    workflow: Annotated[str | None, AsTyped] = None
-    id: str | None = None
-    total: str | None = None
-    encoding: Encoding = "utf-8"
-
-    def read(self, targets: Mapping[str, TargetVotes]) -> Reading:
-        import pandas as pd
-
-        from talktag.files.ids import keys_of
-        from talktag.labels import classifications, vote_counts
+    def counted(self, targets: Mapping[str, TargetVotes]) -> "Counted":
+        from talktag.labels.classifications import read_export
+        from talktag.labels.vote_counts import read_counts
 
         for tag, wanted in targets.items():
             if bool(wanted.column) != bool(self.id):
@@ -37,31 +27,34 @@ class Votes(LabelSource):
                     f"tags.targets: the votes of {tag!r} do not suit {self.path}. A table of counts takes `votes.id` "
                     "and a target's `column`; an export takes no `votes.id`, and a target's `task` and `answers`."
                 )
-        doubts: list[str] = []
-        if self.id:
-            counts, answers = vote_counts.read_counts(self, targets)
-        else:
-            export = classifications.read_export(self.path, self.workflow, self.encoding)
-            counts, answers = {}, export.answers()
-            for tag, wanted in targets.items():
-                counts[tag], own = export.count(tag, wanted)
-                doubts += own
-        empty = pd.DataFrame({"subject_id": "", "tag": "", "yes": 0, "total": 0}, index=[])
-        votes = pd.concat([empty, *(table.assign(tag=tag) for tag, table in counts.items())], ignore_index=True)
-        votes = votes[votes["total"] > 0]
-        statements = votes[["subject_id"]].assign(
-            key=keys_of(votes["subject_id"]),
-            raw=votes["tag"],
-            value=votes["yes"] / votes["total"],
-            weight=_weights(votes),
-        )
-        remark = (
-            f"Votes: {votes['subject_id'].nunique():,} subjects, {len(targets)} targets. audit/vote_answers.csv lists"
-            " every answer."
-        )
-        return Reading(statements, {"votes": votes, "answers": answers}, [remark, *doubts])
+        return (read_counts if self.id else read_export)(self, list(targets.values()))
 
+    def read(self, targets: Mapping[str, TargetVotes]) -> Reading:
+        import pandas as pd
 
-def _weights(votes: "pd.DataFrame") -> "pd.Series":
-    """In proportion to how many voted, with a tag's typical subject counting as much as any other label."""
-    return (votes["total"] / votes.groupby("tag")["total"].transform("median")).clip(upper=HEAVIEST).astype(float)
+        from talktag.labels.consensus import consensus, exclusive_groups, labels, shares
+        from talktag.labels.matrix import MAJORITY
+
+        counted = self.counted(targets)
+        ids, counts = counted.subjects["subject_id"], {tag: counted.count(tag, each) for tag, each in targets.items()}
+        groups = exclusive_groups(counts, self.exclusive)
+        votes = [pd.DataFrame({"subject_id": "", "tag": "", "yes": 0, "total": 0}, index=[])]
+        rows = [pd.DataFrame({"subject_id": "", "key": "", "raw": "", "value": 0.0, "weight": 0.0, "group": ""}, [])]
+        remarks = [*counted.remarks, *(doubt for count in counts.values() for doubt in count.doubts)]
+        for tag, count in counts.items():
+            own = pd.DataFrame({"subject_id": ids, "tag": tag, "yes": count.yes, "total": count.turnout.total})
+            votes.append(own[own["total"] > 0])
+            group = next((group[0] for group in groups if tag in group), "")
+            rows.append(labels(ids, tag, count, targets[tag].branch).assign(group=group))
+            if lost := (shares(count, False)[0] >= MAJORITY).sum() - (rows[-1]["value"] >= MAJORITY).sum():
+                remarks.append(f"{tag!r} is not true of {lost:,} subjects, as fewer than half reached its question.")
+        remarks += [f"A subject is at most one of {', '.join(map(repr, group))}." for group in groups]
+        audit = {
+            "votes": pd.concat(votes, ignore_index=True),
+            "answers": counted.answers(),
+            "consensus": consensus(counted),
+            "summary": pd.DataFrame(counted.summary.items(), columns=["what", "count"]),
+        }
+        summary = "; ".join(f"{what}: {count:,}" for what, count in counted.summary.items() if count)
+        remark = f"Votes ({summary}). audit/consensus.csv has each subject's leading answers."
+        return Reading(pd.concat(rows, ignore_index=True), audit, [remark, *remarks], groups)

@@ -54,8 +54,15 @@ class Dataset(Section):
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
-        if not (self.forum or self.images):
-            raise ValueError("needs a `forum` or `images`")
+        if not (self.forum or self.images or (self.votes and not (self.model or self.samples))):
+            raise ValueError("needs a `forum` or `images`" + ", or `votes` to count" * (not self.votes))
+        grouped = [tag for group in self.votes.exclusive for tag in group] if self.votes else []
+        voted = [target.name for target in self.tags.targets if target.votes]
+        for tag in grouped:
+            if tag not in voted:
+                raise ValueError(f"votes.exclusive: {tag!r} is no target with `votes`.{did_you_mean(tag, voted)}")
+            if grouped.count(tag) > 1:
+                raise ValueError(f"votes.exclusive: {tag!r} is listed twice; keep it in one group")
         if not self.votes and any(target.votes for target in self.tags.targets):
             raise ValueError("a target has `votes`, so the data set needs `votes` too, with their `path`")
         if not self.catalogue and (self.images or self.split.column):

@@ -58,6 +58,10 @@ class CleanTags(Record):
     model: str | None
 
 
+class LabelSubjects(Record):
+    learned: bool
+
+
 class SplitSubjects(Record):
     split: Split
     tags: Tags

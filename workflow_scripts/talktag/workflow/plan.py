@@ -37,7 +37,11 @@ class Plan:
         ratings = self.config.topic_ratings
         self.topic_ratings = ratings.under(Path(ratings.root).expanduser()) if ratings else None
         self.label_sources = {name: self._label_sources(name) for name in self.datasets}
-        without_model = [name for name, dataset in self.datasets.items() if not dataset.model]
+        # With neither text nor images, votes can only be counted.
+        self.only_counted = [name for name, each in self.datasets.items() if not (each.forum or each.images)]
+        without_model = [
+            name for name, dataset in self.datasets.items() if not dataset.model and name not in self.only_counted
+        ]
         self.trained = list(filter(self._has_labels, without_model))
         # These can only be audited and explored.
         self.unlabelled = [name for name in without_model if name not in self.trained]
@@ -70,6 +74,8 @@ class Plan:
         return bool(self.label_sources[name] and (dataset.verdicts or dataset.tags.targets or Lock(name).read().split))
 
     def refuse_unlabelled(self) -> NoReturn:
+        if not self.unlabelled:
+            self.refuse_only_counted()
         name = self.unlabelled[0]
         if self.label_sources[name]:
             raise InputError(f"datasets.{name}: to learn from its verdicts, name their tags under `tags.targets`")
@@ -77,6 +83,9 @@ class Plan:
             f"datasets.{name}: needs a `forum`, `labels`, `votes` or `verdicts` to learn from, or a trained `model`. "
             "Without them, the targets are `audit` and `explore`"
         )
+
+    def refuse_only_counted(self) -> NoReturn:
+        raise InputError(f"datasets.{self.only_counted[0]}: without `images` or a `forum`, the only target is `audit`")
 
     def _require_negatives(self, name: str) -> None:
         dataset, sources = self.datasets[name], self.label_sources[name].values()
