@@ -1,7 +1,9 @@
 """What a FITS file holds: its science images, with their flux, their place on the sky and their beam."""
 
+import bz2
 import gzip
 import io
+import lzma
 import math
 import re
 import warnings
@@ -9,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -26,10 +28,10 @@ FIRST_CARD = re.compile(rb"SIMPLE *= *T")
 BLOCK = 2880  # bytes
 BEAM = ("BMAJ", "BMIN", "BPA")
 _HEADER = re.compile(rb"(?:.{80})+?END {77}", re.DOTALL)
-# A file with any of these is no plain one.
-_UNUSUAL = re.compile(
-    rb"EXTNAME|EXTTYPE|HDUCLAS2|GROUPS|BSOFTEN|A_ORDER |PV[12]_5   |CPDIS|(EQUINOX |EPOCH   )= +'(?!J?2000)"
-)
+# By a file's first two bytes.
+UNPACKERS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"BZ": bz2.open, b"\xfd7": lzma.open}
+# A file with any of these cards is no plain one.
+_UNUSUAL = {key.ljust(8) for key in b"EXTNAME EXTTYPE HDUCLAS2 GROUPS BSOFTEN A_ORDER PV1_5 PV2_5 CPDIS1".split()}
 _SCIENCE = re.compile(r"SCI(ENCE)?|IMAGE|FLUX|DATA")
 _ANCILLARY = re.compile(
     r"(WE?I?G?H?T|VAR(IANCE)?|ERR(OR)?|SIGMA|RMS|NOISE|UNC(ERT(AINTY)?)?|STD(DEV)?|STAT|MA?SK|DQ|BPM|FLAG|QUAL(ITY)?"
@@ -52,7 +54,7 @@ class _Gzip(gzip.GzipFile):
             raise RuntimeError(error) from error
 
 
-def open_fits(file: str | io.BytesIO, **options: bool) -> "fits.HDUList":
+def open_fits(file: str | IO[bytes], **options: bool) -> "fits.HDUList":
     from astropy.io import fits
     from astropy.utils.exceptions import AstropyWarning
 
@@ -112,8 +114,8 @@ class ScienceImage:
         # The first plane of an Obit cube is the image of the whole band.
         if plane is None and others.get("CTYPE3") in ("SPECLNMF", "SPECLOGF"):
             return 0
-        if plane in range(1, count + 1):
-            return int(plane) - 1
+        if isinstance(plane, int) and plane <= count:
+            return plane - 1
         if plane in bands and len(bands) == count:
             return bands.index(str(plane))
         choice = f"a number from 1 to {count}" + (f", or one of {', '.join(bands)}" if len(bands) == count else "")
@@ -131,20 +133,20 @@ class ScienceImage:
 
     def beam(self, index: int) -> dict[str, float]:
         """Of a plane, in degrees, from wherever its imager wrote it; or nothing."""
-        found: list[Iterable[Any]] = []
-        if "BEAMS" in self._units:  # CASA's, with a row for each plane
-            with suppress(KeyError, IndexError):
-                row = self._units["BEAMS"].data[index]
-                found.append((row["BMAJ"] / 3600, row["BMIN"] / 3600, row["BPA"]))
-        for header in self._headers:
-            found += [[_value(header, key) for key in keys] for keys in (BEAM, _OBIT_BEAM)]
-            found += _AIPS_BEAM.findall("\n".join(header.get("HISTORY", ())))[-1:]
-        for values in found:
+        for values in self._beams(index):
             with suppress(ValueError):  # some surveys write the beam as text
                 beam = {key: float(value) for key, value in zip(BEAM, values, strict=True) if value is not None}
                 if beam.get("BMAJ", 0) > 0:
                     return beam
         return {}
+
+    def _beams(self, index: int) -> Iterator[Iterable[Any]]:
+        with suppress(KeyError, IndexError, AttributeError):
+            row = self._units["BEAMS"].data[index]  # CASA's, with a row for each plane
+            yield row["BMAJ"] / 3600, row["BMIN"] / 3600, row["BPA"]
+        for header in self._headers:
+            yield from ([_value(header, key) for key in keys] for keys in (BEAM, _OBIT_BEAM))
+            yield from _AIPS_BEAM.findall("\n".join(header.get("HISTORY", ())))[-1:]
 
     def grid(self, strict: bool = False) -> SkyGrid:
         """With `strict`, BadImage also if it is unclear what its equinox is, or whether its SIP terms apply."""
@@ -205,9 +207,10 @@ class ScienceImage:
 
 def _value(header: "fits.Header", key: str) -> Any:
     """Or None. Astropy mends a card that is not to the standard, such as text without quotes, only if asked."""
-    if key in header:
-        header.cards[key].verify("silentfix+ignore")
-    return header.get(key)
+    if key not in header:
+        return None
+    header.cards[key].verify("silentfix+ignore")
+    return header[key]
 
 
 def _plain_grid(header: bytes, axes: dict[int, int]) -> SkyGrid:
@@ -294,15 +297,17 @@ def plane_place(shape: tuple[int, ...], index: int) -> tuple[int, ...]:
 
 def _plain_picture(content: bytes) -> FitsPicture | None:
     """The usual cutout is one unnamed array of floats. Astropy takes longer to open it than a network to tag it."""
-    if not (header := _HEADER.match(content)) or _UNUSUAL.search(header[0]):
+    if not (header := _HEADER.match(content)):
         return None
     keys = np.frombuffer(header[0], "S8")[::10].tolist()
+    if not _UNUSUAL.isdisjoint(keys):
+        return None
     numbers: dict[str, float] = {}
     try:
         for place, key in enumerate(keys):
-            if key.startswith((b"BITPIX", b"NAXIS", b"CRPIX", b"BSCALE", b"BZERO")):
+            if key.startswith((b"BITPIX", b"NAXIS", b"CRPIX", b"BSCALE", b"BZERO", b"EQUINOX", b"EPOCH")):
                 value = content[80 * place + 8 : 80 * place + 80].removeprefix(b"= ").partition(b"/")[0]
-                numbers.setdefault(key.decode().rstrip(), float(value))
+                numbers.setdefault(key.decode().rstrip(), float(value.replace(b"'J2000", b"2000").rstrip(b"' ")))
         shape = tuple(int(numbers[f"NAXIS{axis}"]) for axis in range(int(numbers["NAXIS"]), 0, -1))
         stored = np.dtype({-32.0: ">f4", -64.0: ">f8"}[numbers["BITPIX"]])
     except (KeyError, ValueError):

@@ -1,7 +1,6 @@
 """A survey's tiles as a source of images: which tile shows each source best."""
 
 import glob
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -55,11 +54,10 @@ class Mosaics(ImageSource):
         chosen = np.full(len(ra), -1)
         chosen[rows] = _best_tiles(tiles, directions(ra[rows], dec[rows]), fields[rows])
         scale = min(tile.grid.scale for tile in tiles)
-        cuts = [
-            partial(Cutout, tile.path, scale=scale, extension=tile.extension, cube_plane=self.plane) for tile in tiles
-        ]
         found: list[Located] = [
-            cuts[tile](field=field, ra=own_ra, dec=own_dec) if tile >= 0 else OFF_EVERY_TILE
+            Cutout(tiles[tile].path, "", "", "", field, own_ra, own_dec, scale, tiles[tile].extension, self.plane)
+            if tile >= 0
+            else OFF_EVERY_TILE
             for tile, field, own_ra, own_dec in zip(*(each.tolist() for each in (chosen, fields, ra, dec)), strict=True)
         ]
         for row in np.flatnonzero(~placed | np.isnan(fields)):

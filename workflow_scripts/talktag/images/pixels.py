@@ -1,28 +1,22 @@
 """Decoding PNG, JPEG, TIFF and FITS files to pixels that mean the same whatever the format."""
 
-import bz2
-import gzip
 import io
-import lzma
 import warnings
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from PIL import Image, ImageOps
 
 from talktag.files import limits
 from talktag.images.field_of_view import at_field, is_near
-from talktag.images.fits_files import FIRST_CARD, fits_picture
+from talktag.images.fits_files import FIRST_CARD, UNPACKERS, fits_picture
 from talktag.images.repair import square_side, squared, without_artefacts
 from talktag.images.usable import BadImage, as_bad_image, is_flat, require_content, require_size
 from talktag.settings.sizes import Plane
 
 # `require_size` applies our own limit, which is lower.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
-_UNPACKERS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"BZ": bz2.open, b"\xfd7": lzma.open}
 # The key of the text by which our own PNG files say that a legend lies below their square of sky.
 LEGEND = "talktag legend"
 
@@ -31,7 +25,7 @@ def read_bytes(path: Path | str) -> bytes:
     with as_bad_image(path):
         if Path(path).stat().st_size <= limits.IMAGE_BYTES:
             content = Path(path).read_bytes()
-            if unpacker := _UNPACKERS.get(content[:2]):
+            if unpacker := UNPACKERS.get(content[:2]):
                 content = unpacker(io.BytesIO(content)).read(limits.IMAGE_BYTES + 1)
             if len(content) <= limits.IMAGE_BYTES:
                 return content

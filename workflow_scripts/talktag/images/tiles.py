@@ -3,16 +3,18 @@
 import math
 import mmap
 import os
+import sys
 import tempfile
 import threading
 from collections import OrderedDict
 from contextlib import ExitStack, suppress
 from functools import cached_property
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 
-from talktag.images.fits_files import BLOCK, ScienceImage, as_flux, open_fits, plane_place, science_units
+from talktag.images.fits_files import BLOCK, UNPACKERS, ScienceImage, as_flux, open_fits, plane_place, science_units
 from talktag.images.sky import NO_WCS, SkyGrid
 from talktag.images.usable import BadImage, as_bad_image
 from talktag.settings.sizes import Plane
@@ -35,6 +37,8 @@ class Tile:
         self.height, self.width = image.shape
         header, place, self.index = image.unit.header, image.unit.fileinfo(), image.plane_index(plane)
         self.compressed, self.tile_compressed = bool(place["file"].compression), hasattr(image.unit, "compression_type")
+        if place["file"].compression in ("zip", "lzw"):
+            raise BadImage("only gzip, bzip2 and xz are unpacked; unpack it yourself")
         if not self.compressed and place["file"].size <= place["datLoc"] + place["datSpan"] - BLOCK:
             raise BadImage(CUT_SHORT)
         self.stored = np.dtype(_STORED[header["BITPIX"]])
@@ -84,32 +88,34 @@ class _OpenTile:
         self.resident: set[int] = set()
         self.unpacked_bytes = 0
         self._packed: set[int] = set()
-        self._files = files = ExitStack()
-        if tile.tile_compressed or tile.compressed:
-            self._stream, offset = files.enter_context(tempfile.TemporaryFile()), 0  # noqa: SIM115
-            units = files.enter_context(open_fits(tile.path, do_not_scale_image_data=True, memmap=False))
-            self._unit = units[tile.extension]
-        else:
-            self._stream, offset = files.enter_context(Path(tile.path).open("rb")), tile.offset  # noqa: SIM115
+        self._files = ExitStack()
+        self._stream: IO[bytes] = self._files.enter_context(Path(tile.path).open("rb"))  # noqa: SIM115
+        offset = 0 if tile.compressed or tile.tile_compressed else tile.offset
+        if tile.compressed:
+            # Only this tile's part of the file, unless astropy has to find its way in it.
+            self._decompress(*((0, sys.maxsize) if tile.tile_compressed else (tile.offset, tile.size)))
         if tile.tile_compressed:
+            self._unit = open_fits(self._stream, do_not_scale_image_data=True, memmap=False)[tile.extension]
             self._packed, self._plane = set(range(0, tile.height, BAND)), plane_place(self._unit.shape, tile.index)
+            self._stream = self._files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
             self._stream.truncate(tile.size)
-        elif tile.compressed:
-            (packed := self._unit.fileinfo()["file"]).seek(tile.offset)
-            while piece := packed.read(min(2**20, tile.size - self.unpacked_bytes)):
-                self.unpacked_bytes += self._stream.write(piece)
-            self._stream.flush()
-            units.close()
         if os.fstat(self._stream.fileno()).st_size < offset + tile.size:
             raise BadImage(CUT_SHORT)
         self.map = mmap.mmap(self._stream.fileno(), 0, access=mmap.ACCESS_READ)
         self.array = np.ndarray((tile.height, tile.width), tile.stored, self.map, offset)
-        if tile.tile_compressed and tile.compressed:  # a stream cannot be read out of order
-            self.unpack(range(0, tile.height, BAND))
 
     def __del__(self) -> None:
         with suppress(OSError):  # a write that failed, which has been reported, is tried again
             self._files.close()
+
+    def _decompress(self, start: int, size: int) -> None:
+        unpacker = UNPACKERS[os.pread(self._stream.fileno(), 2, 0)]
+        with unpacker(self._stream) as packed, tempfile.TemporaryFile() as plain:
+            packed.seek(start)
+            while piece := packed.read(min(2**16, size - self.unpacked_bytes)):
+                self.unpacked_bytes += plain.write(piece)
+            plain.seek(0)
+            self._stream = self._files.enter_context(os.fdopen(os.dup(plain.fileno()), "rb"))
 
     def unpack(self, bands: range) -> None:
         for start in sorted(self._packed.intersection(bands)):
