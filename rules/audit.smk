@@ -15,12 +15,17 @@ CATALOGUE = lambda w: jobs.ReadCatalogue(
     downloads=str(PLAN.downloads) if any(image.downloads for image in data(w).images) else "",
 )
 TILES = lambda w: [path for image in data(w).images for path in or_exit(image.watched, PLAN.root(w.dataset))]
-TAGS = lambda w: jobs.CleanTags(tags=data(w).tags, model=data(w).model and str(PLAN.model_folder(w.dataset)))
+TAGS = lambda w: jobs.CleanTags(
+    tags=data(w).tags,
+    model=data(w).model and str(PLAN.model_folder(w.dataset)),
+    split=None if data(w).tags.targets or data(w).model else data(w).split,
+)
 
 
 rule read_forum:
     input:
         files_of(FORUM),
+        held("boards"),
         RECORDS,
     output:
         comments=layout.COMMENTS,
@@ -162,6 +167,7 @@ rule clean_tags:
         lambda w: PLAN.present(PLAN.given_model(w.dataset)),
         RECORDS,
         statements=lambda w: PLAN.statements(w.dataset),
+        subjects=lambda w: rules.crossmatch.output.subjects if TAGS(w).split else [],
     output:
         audit=shown(f"{RESULTS}/audit/tags.csv", "Audit"),
         near_misses=f"{RESULTS}/audit/near_misses.csv",

@@ -56,6 +56,7 @@ class ReadLabels(Record):
 class CleanTags(Record):
     tags: Tags
     model: str | None
+    split: Split | None  # if `top` is to choose the targets
 
 
 class LabelSubjects(Record):
