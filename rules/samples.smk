@@ -26,7 +26,7 @@ rule make_sample:
     resources:
         **needs(4, 20),
     params:
-        settings(SAMPLE, lambda w: [*SAMPLE(w).files(), *check_file.edited(SAMPLE(w))]),
+        settings(SAMPLE, lambda w: check_file.watched(SAMPLE(w))),
     script:
         "../workflow_scripts/samples/make_sample.py"
 

@@ -42,7 +42,7 @@ def write_reviewable(encoders=None):
         "samples": [SAMPLE],
     }
     Path("settings.yaml").write_text(yaml.safe_dump({"datasets": {"sky": dataset}}))
-    return drawn
+    return drawn.assign(chance=read_verdicts([results / "samples/bent.check.csv"])["chance"].to_numpy())
 
 
 def review_app(reviewer=""):

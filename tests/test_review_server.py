@@ -1,21 +1,28 @@
 """What the review page's server gives, and to whom."""
 
 import io
+import json
 import re
 import socket
-from contextlib import redirect_stdout
+import threading
+from contextlib import closing, contextmanager, redirect_stdout
+from http.client import HTTPConnection
 from pathlib import Path
 
 import pandas as pd
 import pytest
 from astropy.table import Table
 from PIL import Image
+from waitress import create_server
+from werkzeug import Request, Response
 
 from explored import true_tag
 from reviewed import DRAWS, SAMPLE, TOKEN, VERDICTS, Client, catalogue, write_reviewable
 from talktag.cli.main import main
 from talktag.cli.outcome import outcome
+from talktag.cli.review import open_session
 from talktag.labels.verdict_files import read_verdicts
+from talktag.review.app import create_app
 from talktag.review.session import Session
 from talktag.samples.making import make_sample
 from talktag.settings.samples import Sample
@@ -50,6 +57,51 @@ def test_only_the_page_itself_on_any_local_port_gets_an_answer(client):
     headers = client.get("").headers
     assert "default-src 'none'" in headers["Content-Security-Policy"] and "unsafe" not in str(headers)
     assert headers["Referrer-Policy"] == "no-referrer" and "Set-Cookie" not in headers
+
+
+@contextmanager
+def served(app):
+    server = create_server(app, host="127.0.0.1", port=0, asyncore_loop_timeout=0.05)
+    (thread := threading.Thread(target=server.run, daemon=True)).start()
+    yield server.effective_port
+    server.trigger.pull_trigger(server.close)
+    thread.join(5)
+
+
+def posted(port, path, body, headers):
+    with closing(HTTPConnection("127.0.0.1", port)) as connection:
+        connection.request("POST", path, body, headers)
+        return connection.getresponse().status
+
+
+def test_the_page_answers_through_jupyterhub_s_proxy(drawn):
+    @Request.application
+    def proxy(request):
+        """As jupyter-server-proxy 4.6 does: it strips its prefix, keeps the browser's headers and adds its own."""
+        added = dict.fromkeys(("X-Forwarded-Context", "X-ProxyContextPath", "X-Forwarded-Prefix"), prefix)
+        return Response(
+            status=posted(port, request.path.removeprefix(prefix), request.data, dict(request.headers) | added)
+        )
+
+    def give(at, start, host="hub.invalid", origin="https://hub.invalid"):
+        verdict = json.dumps({"mode": "find", "tag": "bent", "subject": "1000", "verdict": "yes"})
+        return posted(
+            at, f"{start}/api/give", verdict, {"Host": host, "Origin": origin, "Content-Type": "application/json"}
+        )
+
+    with served(create_app(open_session(["settings.yaml"]), TOKEN, "/user/ada/")) as port, served(proxy) as hub:
+        page = f"{(prefix := f'/user/ada/proxy/{port}')}/{TOKEN}"
+        assert give(hub, f"{prefix}/wrong") == give(hub, page, origin="https://other.invalid") == 403
+        assert give(port, f"/{TOKEN}") == give(hub, page, f"a.invalid:{port}", f"http://a.invalid:{port}") == 403
+        assert not VERDICTS.exists() and give(hub, page) == 200 and VERDICTS.exists()
+
+
+def test_the_page_takes_a_plural_for_its_target(client, drawn):
+    drawn.head(3).assign(tag="Bents", verdict="no").to_csv("results/sky/samples/bent.check.csv", index=False)
+    assert client.ask("unseen", "check", "bent") == drawn["subject_id"].tolist()[3:]
+    subject = client.ask("unseen", "find", "double")[0]
+    client.ask("give", "find", "doubles", subject=subject, verdict="no")
+    assert client.ask("verdicts", "find", "double") == [[subject, "no", "no"]]
 
 
 def test_a_logged_error_does_not_hold_the_token(client, monkeypatch, caplog):
@@ -114,6 +166,7 @@ def test_the_interval_narrows_to_that_of_the_sample_and_records_nothing(client, 
     assert interval["purity"] == [summary[f"purity{end}"] for end in ("_low", "", "_high")]
     assert (interval["subjects"], interval["status"]) == (summary["subjects"], summary["status"])
 
+    interval = client.ask("interval", "check", "bent")
     at = client.ask("give", "check", "bent", subject=subjects[0], verdict="unsure")
     assert read_verdicts([VERDICTS]).iloc[-1][["verdict", "chance"]].tolist() == ["unsure", drawn["chance"].iloc[0]]
     client.ask("undo", "check", "bent", subject=subjects[0], at=at)
@@ -165,10 +218,12 @@ def test_the_command_says_what_is_in_the_way(drawn):
 
 def test_a_log_that_gets_the_address_is_private(drawn, monkeypatch):
     monkeypatch.setattr("waitress.server.BaseWSGIServer.run", lambda server: server.close())
+    monkeypatch.setenv("JUPYTERHUB_SERVICE_PREFIX", "/user/ada/")
     (log := Path("nohup.out")).touch(0o644)
     with log.open("w") as stream, redirect_stdout(stream), pytest.raises(SystemExit):
         main(["review", "--configfile", "settings.yaml", "--port", "0"])
     assert re.search(r"http://127.0.0.1:\d+/[\w-]{32}/", log.read_text()) and log.stat().st_mode & 0o077 == 0
+    assert re.search(r" /user/ada/proxy/\d+/[\w-]{32}/", log.read_text())
 
 
 def test_a_run_that_indexed_ends_by_saying_how_to_open_the_page(tmp_path, monkeypatch):

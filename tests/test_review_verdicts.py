@@ -1,9 +1,12 @@
 """verdicts/<dataset>.csv, as the page writes it."""
 
+import errno
+import fcntl
 import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
+import pandas as pd
 import pytest
 
 from talktag.files.errors import InputError
@@ -28,7 +31,7 @@ def test_ids_and_tags_come_back_as_typed_and_are_no_formulas(tmp_path):
     assert "\n'-12.5+3,\"'=HYPERLINK" in book.own.read_text()
     for subject_id, at in zip(IDS, times, strict=False):
         book.take_back(subject_id, at)
-    assert book.own.read_text() == "subject_id,tag,verdict,reviewer,at,chance\n"
+    assert book.own.read_text() == "subject_id,tag,verdict,reviewer,at,chance,page_save_8\n"
 
 
 @pytest.mark.parametrize(
@@ -79,6 +82,48 @@ def test_undo_keeps_a_note_and_a_link(write, tmp_path):
     real.write_text(real.read_text().rstrip() + "see VLASS\n")
     book.take_back("S1", at)
     assert link.is_symlink() and held(book) == {} and "see VLASS" in real.read_text()
+
+
+@pytest.mark.parametrize("separator", [",", ";"])
+def test_a_spreadsheet_s_older_copy_loses_no_verdict_and_keeps_its_edits(tmp_path, separator):
+    book = book_at(tmp_path / "sky.csv")
+    times = [book.give(each, "bent", "yes", None) for each in ("S1", "S2", "S3", "007")]
+    opened = pd.read_csv(book.own, dtype=str)
+    book.give("-12.5+3", "bent", "no", 0.25)
+    book.take_back("S5", book.give("S5", "bent", "no", None))
+    book.take_back("007", times[3])
+    opened.loc[0, "verdict"], opened.loc[3, "subject_id"] = "no", "7"
+    expected = {"S1": "no", "S3": "yes", "-12.5+3": "no"}
+    for later in ("S6", "S7"):
+        opened.drop(index=1).assign(note="mine").to_csv(book.own, sep=separator, index=False)
+        assert held(book) == expected and read_verdicts([book.own])["chance"].dropna().tolist() == [0.25]
+        book.give(later, "bent", "yes", None)
+        expected[later] = "yes"
+        assert len(pd.read_csv(book.own, sep=separator).dropna(subset="verdict")) == len(expected)
+
+
+def test_rows_that_are_deleted_on_purpose_stay_deleted(tmp_path):
+    book = book_at(tmp_path / "sky.csv")
+    for each in ("S1", "S2", "S3"):
+        book.give(each, "bent", "yes", None)
+    pd.read_csv(book.own).head(1).to_csv(book.own, index=False)
+    assert list(held(book)) == ["S1"]
+    book.give("S4", "bent", "yes", None)
+    assert list(held(book)) == ["S4", "S1"]
+    book.own.unlink()
+    book.give("S5", "bent", "yes", None)
+    assert list(held(book)) == ["S5"]
+
+
+def test_a_disk_without_locks_takes_verdicts(tmp_path, monkeypatch):
+    def flock(descriptor, operation, real=fcntl.flock):
+        if any(os.fstat(descriptor).st_ino == each.stat().st_ino for each in tmp_path.iterdir()):
+            raise OSError(errno.ENOLCK, "No locks available")
+        real(descriptor, operation)
+
+    monkeypatch.setattr(fcntl, "flock", flock)
+    (book := book_at(tmp_path / "sky.csv")).give("S1", "bent", "yes", None)
+    assert held(book) == {"S1": "yes"}
 
 
 def test_each_reviewer_sees_their_own_verdict_and_the_one_that_holds(tmp_path):

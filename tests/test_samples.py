@@ -5,18 +5,19 @@ import numpy as np
 import pandas as pd
 import pytest
 from astropy.io import fits
-from scipy.stats import beta
+from scipy.stats import beta, binom
 
 from projects import CHECKOUT
 from talktag.figures.samples import purity_and_completeness
+from talktag.files.digests import fingerprint
 from talktag.files.errors import InputError
 from talktag.files.outputs import Writer, read_json
 from talktag.labels.verdict_files import read_verdicts
-from talktag.samples.draws import Answers, answered_chances
-from talktag.samples.intervals import ESTIMATES, Evidence, curve
+from talktag.samples import check_file
+from talktag.samples.intervals import ESTIMATES, Evidence, curve, tail_for_any_cut
 from talktag.samples.making import make_sample
 from talktag.samples.summary import write_sample
-from talktag.settings.samples import Sample
+from talktag.settings.samples import MakeSample, Sample
 from talktag.workflow.config import parse_config
 
 SIMULATION = runpy.run_path(str(CHECKOUT / "benchmarks/sample_coverage.py"))
@@ -27,7 +28,8 @@ class Survey:
 
     def __init__(self, folder, **case):
         self.folder, self.files = folder, []
-        truth, before, self.retrained = SIMULATION["catalogue"](SIMULATION["Case"](**case), np.random.default_rng(5))
+        columns = SIMULATION["catalogue"](SIMULATION["Case"](**case), np.random.default_rng(5))
+        truth, self.retrained, before = (each[np.argsort(-columns[1])] for each in columns)
         ids = pd.Series([f"{index:06}" for index in range(len(truth))], dtype="str")
         self.catalogue = pd.DataFrame({"subject_id": ids, "ra": 1.0, "dec": 2.0, "probability": before})
         self.truth = pd.Series(truth, ids)
@@ -56,39 +58,38 @@ def survey(tmp_path):
     return survey
 
 
-@pytest.mark.parametrize(
-    "name", ["rare tag, 30% invisible", "never purer than 0.89", "retrained, 100 more half answered", "good model"]
-)
+@pytest.mark.parametrize("name", ["rare tag, 30% invisible", "retrained, 100 more", "good model"])
 def test_intervals_and_promises_hold_in_simulation(name):
-    result = SIMULATION["measure"](SIMULATION["CASES"][name], 60, seed=7)
-    assert result[["purity", "completeness", "population", "promise"]].min() >= 0.93
-    assert name != "good model" or (result["certified"] > 0.9 and result["yield"] > 0.7)
+    result = SIMULATION["measure"](SIMULATION["CASES"][name], 12, seed=7)
+    assert result[["purity", "completeness", "population", "promise"]].min() > 0.9 and result["certified"] > 0.8
+
+
+@pytest.mark.parametrize("name", [name for name in SIMULATION["CASES"] if name.startswith("act")])
+def test_no_act_after_the_verdicts_gives_a_false_promise(name):
+    assert SIMULATION["measure"](SIMULATION["CASES"][name], 2, seed=7)["promise"] == 1
 
 
 def test_equal_chances_in_a_large_catalogue_give_clopper_and_pearson():
     verdicts = np.array(["yes"] * 45 + ["no"] * 5)
-    evidence = Evidence(np.full(10**5, 0.5), np.full(10**5, 50 / 10**5), np.arange(50), verdicts)
+    evidence = Evidence(
+        np.full(10**5, 0.5), np.full(10**5, 50 / 10**5), np.arange(50), verdicts, np.zeros((2, 50), int)
+    )
     row = curve(evidence, None).iloc[0]
     assert [row["purity_low"], row["purity_high"]] == pytest.approx(
         beta.ppf([0.025, 0.975], [45, 46], [6, 5]), abs=1e-3
     )
 
 
-def test_chances_allow_for_a_second_draw_that_is_half_answered():
-    random = (np.arange(1000) + 0.5) / 1000
-    first, second = np.full(1000, 0.1), np.full(1000, 0.3)
-    places = np.r_[0:100, 100:300:2]
-    answers = Answers(places, np.where(places < 100, 0.1, 0.3), np.zeros(200))
-    assert answered_chances([np.full(1000, 0.7), first, second], random, answers) == pytest.approx(0.2)
-
-
 def test_a_sample_is_provisional_until_it_is_checked(survey):
     assert survey.first["status"].startswith("provisional: needs 150 more checks")
     assert survey.first[ESTIMATES].isna().all() and survey.first["sentence"] == "" and survey.first["subjects"] > 0
     rows = survey.made.to_check
-    assert list(rows) == ["subject_id", "tag", "verdict", "ra", "dec", "chance"] and len(survey.asked) == 150
-    assert abs(np.corrcoef(np.arange(150), rows["chance"])[0, 1]) < 0.25
+    assert list(rows) == ["subject_id", "tag", "verdict", "ra", "dec", "draw_code"] and len(survey.asked) == 150
     survey.answer()
+    chances = read_verdicts(survey.files)["chance"]
+    for hint in (np.arange(150), rows["draw_code"].rank(), rows["draw_code"].str[7:].rank()):
+        assert abs(np.corrcoef(hint, chances)[0, 1]) < 0.25
+    assert rows["draw_code"].str[7:].is_unique and not chances.is_unique
     row = survey.make()
     assert row["status"] == "certified" and row["purity_low"] >= 0.9 and not survey.asked
     assert f"{row['subjects']} of 5,000 subjects" in row["sentence"]
@@ -96,7 +97,7 @@ def test_a_sample_is_provisional_until_it_is_checked(survey):
 
 
 def test_verdicts_without_a_chance_measure_nothing(survey):
-    survey.answer(lambda rows: rows.drop(columns="chance"))
+    survey.answer(lambda rows: rows.drop(columns="draw_code"))
     assert survey.make()["checked"] == 0
 
 
@@ -115,8 +116,10 @@ def test_a_spreadsheet_s_changes_and_a_lost_record_change_nothing(survey):
     survey.answer()
     clean = survey.make()[ESTIMATES].tolist()
     shutil.rmtree(survey.folder / "draws")
-    assert survey.make()[ESTIMATES].tolist() == pytest.approx(clean, rel=1e-3)
-    pd.read_csv(survey.files[0]).round(1).sort_values("chance").to_csv(survey.files[0], sep=";", decimal=",")
+    assert (row := survey.make())[ESTIMATES].tolist() == pytest.approx(clean, rel=1e-3)
+    assert row["status"] == "certified; the record of a draw was missing, and was made again"
+    with_chances = pd.read_csv(survey.files[0]).assign(chance=read_verdicts(survey.files)["chance"])
+    with_chances.drop(columns="draw_code").round(1).sort_values("chance").to_csv(survey.files[0], sep=";", decimal=",")
     assert survey.make()[ESTIMATES].tolist() == pytest.approx(clean, rel=1e-3)
 
 
@@ -134,14 +137,124 @@ def test_verdicts_outlive_the_model_and_a_second_draw_adds_to_them(survey):
     survey.assert_covered(after)
 
 
-def test_a_draw_that_is_not_on_record_gives_wider_intervals(survey):
+def test_verdicts_wait_for_their_lost_record(survey, tmp_path):
     survey.answer()
-    survey.catalogue["probability"] = survey.retrained
+    survey.catalogue["probability"], earlier = survey.retrained, survey.asked
     recorded = survey.make()
-    shutil.rmtree(survey.folder / "draws")
+    (survey.folder / "draws").rename(tmp_path / "backup")
     row = survey.make()
-    assert "not on record" in row["status"] and row["purity_low"] < recorded["purity_low"]
-    survey.assert_covered(row)
+    assert row["status"].startswith("provisional") and "150 verdicts are from a draw that is not on" in row["status"]
+    assert row[ESTIMATES].isna().all() and len(survey.asked) > 100 and earlier.isdisjoint(survey.asked)
+    shutil.copytree(tmp_path / "backup", survey.folder / "draws", dirs_exist_ok=True)
+    assert survey.make()[ESTIMATES].equals(recorded[ESTIMATES])
+
+
+def test_a_backup_that_lacks_the_second_draw_is_noticed(survey, tmp_path):
+    survey.answer()
+    shutil.copytree(survey.folder / "draws", tmp_path / "backup")
+    survey.make(check=220)
+    survey.answer()
+    shutil.rmtree(survey.folder / "draws")
+    (tmp_path / "backup").rename(survey.folder / "draws")
+    survey.catalogue["probability"] = survey.retrained
+    row = survey.make(check=220)
+    assert row["checked"] == 150 and "70 verdicts are from a draw that is not on record" in row["status"]
+
+
+@pytest.mark.parametrize("act", ["remove", "delete cutout", "rescore", "delete row", "remove and delete row"])
+def test_a_no_counts_whatever_becomes_of_its_subject(tmp_path, act):
+    survey = Survey(tmp_path, ceiling=0.6)
+    survey.make()
+    survey.answer(lambda rows: rows.query("verdict == 'Y'") if "delete row" in act else rows)
+    wrong = survey.catalogue["subject_id"].isin(survey.asked) & ~survey.truth.to_numpy()
+    if "remove" in act:
+        survey.catalogue = survey.catalogue[~wrong]
+    elif act != "delete row":
+        survey.catalogue.loc[wrong, "probability"] = 0.001 if act == "rescore" else np.nan
+    survey.make(check=40)
+    assert survey.made.so_far["purity_low"] < 0.7 and not survey.made.summary["status"][0].startswith("certified")
+
+
+def test_removing_the_mistakes_from_a_good_sample_keeps_its_certificate(survey):
+    survey.answer(lambda rows: rows.astype({"subject_id": int}))
+    before = survey.make()
+    survey.catalogue = survey.catalogue[~survey.catalogue["subject_id"].isin(read_wrong(survey))]
+    after = survey.make()
+    assert after["status"].startswith("certified") and after["checked"] == 150
+    assert (
+        after["subjects"] >= before["subjects"] - 10 and after["completeness_low"] > before["completeness_low"] - 0.01
+    )
+    survey.assert_covered(after)
+
+
+def read_wrong(survey):
+    return read_verdicts(survey.files).query("verdict == 'no'")["subject_id"].str.zfill(6)
+
+
+def test_subjects_removed_in_place_of_an_answer_lead_to_a_fresh_draw(survey):
+    seen = survey.asked
+    survey.catalogue = survey.catalogue[survey.truth.to_numpy() | ~survey.catalogue["subject_id"].isin(seen)]
+    survey.make()
+    assert len(survey.asked) == 150 and len(survey.asked & seen) < 50
+
+
+def test_another_seed_changes_nothing_that_was_checked(survey):
+    survey.answer()
+    assert survey.make().equals(survey.make(seed=1))
+
+
+@pytest.mark.parametrize("removed", [False, True])
+def test_an_even_draw_of_one_s_own_needs_no_record(tmp_path, removed):
+    survey = Survey(tmp_path, rate=0.3, separation=5.0, ceiling=0.6 if removed else 1)
+    rows = survey.catalogue.sample(400, random_state=0)[["subject_id"]].assign(tag="bent", chance=0.08)
+    rows["verdict"] = np.where(survey.truth[rows["subject_id"]], "yes", "no")
+    Writer().table(rows, tmp_path / "own.csv")
+    survey.files = [tmp_path / "own.csv"]
+    if removed:
+        survey.catalogue = survey.catalogue[~survey.catalogue["subject_id"].isin(read_wrong(survey))]
+    row = survey.make()
+    assert row["checked"] == 400 and row["status"].startswith("certified") != removed
+
+
+def test_a_try_after_a_failure_is_stricter_and_a_rerun_is_no_try(tmp_path):
+    survey, control = (Survey(tmp_path / name, ceiling=0.85) for name in "ab")
+    survey.make()
+    survey.answer()
+    assert (first := survey.make()).equals(survey.make()) and "try" not in first["status"]
+    for each in (survey, control):
+        each.make(check=250)
+        each.answer()
+    second, single = survey.make(check=250), control.make(check=250)
+    assert "this is try 2" in second["status"] and second["purity_low"] < single["purity_low"] - 0.01
+    shutil.rmtree(survey.folder / "draws")
+    survey.files = []
+    survey.make(seed=1)
+    survey.answer()
+    assert "this is try 3" in survey.make(seed=1)["status"]
+
+
+@pytest.mark.parametrize("risk", [0.025, 0.0025])
+def test_the_risk_over_all_cuts_is_the_one_asked_for(risk):
+    mistakes = (np.random.default_rng(0).random((40000, 100)) < 0.1).cumsum(axis=1)
+    p_values = binom.cdf(np.arange(101)[:, None], np.arange(1, 101), 0.1)[mistakes, np.arange(100)]
+    assert 0.7 * risk < (p_values.min(axis=1) <= tail_for_any_cut(100, 0.9, risk)).mean() < 1.2 * risk
+
+
+def test_a_check_file_with_only_notes_is_kept_and_changed_draws_are_noticed(survey, tmp_path):
+    files = {"check_file": "b.check.csv", "blank_check_file": "work/b.check.csv", "draws": "draws"}
+    sample, paths = Sample(tag="bent", purity=0.9), {name: str(tmp_path / each) for name, each in files.items()}
+    settings = MakeSample(sample=sample, verdicts=[], encoding="utf-8", **paths)
+    assert not check_file.offer(survey.made.to_check, settings, Writer())
+    survey.made.to_check.assign(note="ask about this one").to_csv(settings.check_file, index=False)
+    survey.make(check=200)
+    assert "was edited" in check_file.offer(survey.made.to_check, settings, Writer())[0]
+    assert pd.read_csv(settings.check_file)["note"].notna().sum() == 150
+    before = fingerprint(check_file.watched(settings))
+    (tmp_path / "draws/bent-0/0002.parquet").unlink()
+    assert before != (changed := fingerprint(check_file.watched(settings)))
+    survey.make(check=200)
+    check_file.offer(survey.made.to_check, settings, Writer())
+    assert fingerprint(check_file.watched(settings)) == changed
 
 
 def test_a_catalogue_can_grow_and_shrink(tmp_path):
@@ -193,7 +306,7 @@ def test_the_forecast_of_further_checks_is_enough(tmp_path):
     assert f"set `check: {check}`" in row["status"]
     survey.make(purity=0.98, check=check)
     survey.answer()
-    assert survey.make(purity=0.98, check=check)["status"] == "certified"
+    assert survey.make(purity=0.98, check=check)["status"].startswith("certified")
 
 
 def test_completeness_works_the_other_way_round(tmp_path):

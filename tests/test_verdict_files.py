@@ -3,8 +3,9 @@ import pytest
 
 from talktag.files.errors import InputError
 from talktag.files.outputs import Writer
-from talktag.labels.verdict_files import read_verdicts, settle
+from talktag.labels.verdict_files import draw_code, meaning_among, read_verdicts, settle
 from talktag.labels.verdicts import Verdicts
+from talktag.settings.samples import TagNames
 
 HEADER = "subject_id,tag,verdict,reviewer,at,chance\n"
 
@@ -37,6 +38,29 @@ def test_a_correction_reaches_a_drawn_row_but_does_not_answer_a_blank_one(write)
     rows = read_verdicts([write("v.csv", HEADER + "1,a,yes,,,0.1\n2,a,,,,0.1\n1,a,no,,,\n2,a,no,,,\n")])
     assert rows[rows["chance"].notna()]["verdict"].tolist() == ["no", ""]
     assert rows[rows["chance"].isna()]["verdict"].tolist() == ["no", "no"]
+
+
+def test_a_check_file_overrules_an_earlier_verdict_from_the_page(write):
+    check = write("check.csv", "subject_id,tag,verdict,chance\n1,bent,no,0.1\n2,bent,no,0.1\n")
+    page = write("own.csv", HEADER + "1,bent,yes,,2025-01-01,\n2,bent,yes,,2025-01-01,0.1\n")
+    for paths in ([check, page], [page, check]):
+        assert set(read_verdicts(paths).query("key == '1'")["verdict"]) == {"no"}
+    assert read_verdicts([check, page]).query("key == '2'")["verdict"].tolist() == ["yes"]
+
+
+def test_a_plural_or_a_misspelling_is_a_verdict_on_the_target(write):
+    text = "1,Doubles,no,,,\n2,duoble,no,,,\n3,double,yes,,,\n3,doubles,no,,,\n4,trouble,no,,,\n5,dbl,no,,,\n"
+    known = TagNames(names=["Double", "jet"], corrections=write("c.csv", "raw,cleaned\ndbl,double\n"))
+    rows = Verdicts.among([write("v.csv", HEADER + text)], "utf-8", known=known).read().rows
+    assert rows["raw"].tolist() == ["double"] * 3 + ["trouble", "double"] and not rows["value"].any()
+    assert meaning_among(TagNames(names=["jet", "jets"]))("Jets") == "Jets"
+
+
+def test_a_draw_code_gives_its_chance_unless_it_was_changed(write):
+    text = f"subject_id,tag,verdict,draw_code\n7,bent,yes,{draw_code('007', 0.00123456)}\n"
+    assert read_verdicts([write("v.csv", text.upper())])["chance"].tolist() == [0.00123456]
+    with pytest.raises(InputError, match="line 2: the draw_code .* was changed"):
+        read_verdicts([write("v.csv", text[:-2] + "01"[text[-2] == "0"])])
 
 
 def test_reviewers_are_settled_and_those_who_disagree_are_listed(write):
@@ -83,7 +107,7 @@ def test_exploring_another_tag_on_the_page_changes_no_labels(write):
     def planned(rows):
         return Verdicts.among([own := write("v.csv", HEADER + rows)], "utf-8", own, ["bent", "*tail"])
 
-    useful = "".join(f"1,{tag},yes,,2025-01-01,\n" for tag in ("Bent", "bents", "head-tail"))
+    useful = "".join(f"{n},{tag},yes,,2025-01-01,\n" for n, tag in enumerate(("Bent", "bents", "head-tail")))
     explored = "2,interesting,yes,,2025-01-02,\n"
     assert planned(explored) is None and planned(useful) == planned(explored + useful)
     assert len(planned(explored + useful).read().rows) == 3 and planned("2,interesting,yes,,,\n")

@@ -1,25 +1,26 @@
 from pathlib import Path
 
 from talktag.figures.samples import purity_and_completeness
-from talktag.labels.verdict_files import read_verdicts
+from talktag.labels.verdict_files import meaning_among, read_verdicts
 from talktag.samples import check_file
 from talktag.samples.making import make_sample, read_probabilities
 from talktag.samples.summary import short_line, write_sample
-from talktag.settings.samples import MakeSample
+from talktag.settings.samples import MakeSample, TagNames
 from talktag.workflow.job import running
 
 with running(MakeSample) as job:
     settings = job.settings
-    in_place = check_file.filled_in(settings)
+    known = TagNames(names=[name for names in job.targets.values() for name in names], corrections=settings.corrections)
+    files, meaning = [*check_file.edited(settings), *settings.verdicts], meaning_among(known, settings.encoding)
     made = make_sample(
         read_probabilities(job.input.catalogue, list(job.targets), settings.sample.tag),
-        read_verdicts([*in_place, *settings.verdicts], settings.encoding),
+        read_verdicts(files, settings.encoding, meaning=meaning),
         settings.sample,
         Path(settings.draws),
-        [check_file.ADVICE.format(path) for path in in_place],
     )
+    for advice in check_file.offer(made.to_check, settings, job.write):
+        made.summary["status"] += f"; {advice}"
     summary = job.write.marked(made.summary).iloc[0]
-    check_file.offer(made.to_check, settings, job.write)
     job.write.table(made.subjects, job.output.csv)
     write_sample(job.write.marked(made.subjects), summary, job.output.fits)
     job.write.figure(purity_and_completeness(made.curve, summary), job.output.figure)

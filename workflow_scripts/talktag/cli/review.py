@@ -39,13 +39,16 @@ def command(configfiles: Sequence[str], dataset: str | None, port: int | None, r
 
     with _listening(port) as listener:
         session, token = open_session(configfiles, dataset, reviewer), secrets.token_urlsafe(24)
-        server = create_server(create_app(session, token), sockets=[listener], threads=6, ident="talktag")
+        hub = os.environ.get("JUPYTERHUB_SERVICE_PREFIX", "")
+        server = create_server(create_app(session, token, hub), sockets=[listener], threads=6, ident="talktag")
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a grid of images always queues
         port = listener.getsockname()[1]
         _keep_output_private()
+        elsewhere = f"From another machine, first run there: ssh -N -L {port}:{HOST}:{port} {socket.gethostname()}\n"
+        if hub:
+            elsewhere += f"On JupyterHub, put this after the hub's host name instead: {hub}proxy/{port}/{token}/\n"
         print(
-            f"Open this address, and keep it to yourself:\n\n    http://{HOST}:{port}/{token}/\n\n"
-            f"From another machine, first run there: ssh -N -L {port}:{HOST}:{port} {socket.gethostname()}\n"
+            f"Open this address, and keep it to yourself:\n\n    http://{HOST}:{port}/{token}/\n\n{elsewhere}"
             f"Each verdict is saved at once to {session.book.own}. Stop with Ctrl-C.",
             flush=True,
         )
@@ -55,9 +58,12 @@ def command(configfiles: Sequence[str], dataset: str | None, port: int | None, r
 def open_session(configfiles: Sequence[str], name: str | None = None, reviewer: str = "") -> "Session":
     from talktag.explore.explorer import Explorer
     from talktag.files.outputs import read_json
+    from talktag.labels.verdict_files import meaning_among
     from talktag.review.checking import Check
     from talktag.review.session import Session
     from talktag.review.verdicts import VerdictBook
+    from talktag.settings.samples import TagNames
+    from talktag.settings.tags import WILDCARD
     from talktag.workflow import layout
     from talktag.workflow.plan import Plan
 
@@ -74,8 +80,11 @@ def open_session(configfiles: Sequence[str], name: str | None = None, reviewer: 
         first = "talktag all" if plan.demo else f"talktag explore{options}"
         raise InputError(f"{results} has no index yet. Run `{first}` in this folder first.") from error
     own, chosen = layout.at(layout.VERDICTS, name), layout.at(layout.TARGETS, name)
-    book = VerdictBook(own, dataset.verdicts or [], dataset.tags.encoding, reviewer, explorer.subject_ids)
-    listed = [target.name for target in dataset.tags.targets]
+    listed = {target.name: target.spellings for target in dataset.tags.targets}
+    targets = read_json(chosen) if chosen.exists() else {}
+    names = [each for spellings in (targets | listed).values() for each in spellings if WILDCARD not in each]
+    meaning = meaning_among(TagNames(names=names, corrections=dataset.tags.corrections), dataset.tags.encoding)
+    book = VerdictBook(own, dataset.verdicts or [], dataset.tags.encoding, reviewer, explorer.subject_ids, meaning)
     return Session(
         name=name,
         explorer=explorer,
@@ -83,7 +92,7 @@ def open_session(configfiles: Sequence[str], name: str | None = None, reviewer: 
         checks=[
             Check(each, book, results / "predictions/catalogue.parquet", chosen) for each in plan.samples(name).values()
         ],
-        targets=listed or (list(read_json(chosen)) if chosen.exists() else []),
+        targets=list(listed or targets),
         targets_listed=bool(listed),
         model_given=bool(dataset.model),
         link=dataset.forum.link if dataset.forum else None,

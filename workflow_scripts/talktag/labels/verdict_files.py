@@ -1,8 +1,12 @@
-"""Files in which people say yes, no or unsure of a subject and a tag."""
+"""Files in which people say yes, no or unsure of a subject and a tag. Training, samples and the page all read here."""
 
-from collections.abc import Iterable
+import hashlib
+import re
+import struct
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +14,21 @@ import pandas as pd
 
 from talktag.files.dates import UTC_TIME, parse_dates
 from talktag.files.errors import InputError
-from talktag.files.ids import keys_of, require_ids
-from talktag.files.tables import read_table
+from talktag.files.ids import among, keys_of, require_ids
+from talktag.files.outputs import read_json
+from talktag.files.tables import column_names, read_table
+from talktag.forum.hashtags import raw_tag
+from talktag.labels.corrections import read_corrections
 from talktag.labels.names import normalise
+from talktag.labels.spelling import respell
+from talktag.labels.typos import FREQUENCY_RATIO
+from talktag.settings.samples import TagNames
 
 REQUIRED, OPTIONAL = ("subject_id", "tag", "verdict"), ("reviewer", "at", "chance")
+# A check file's column, which holds the chance in a form that gives the reader no hint.
+CODE = "draw_code"
+# The name of an empty column of the page's file, and the number of the page's last save that this copy has seen.
+SAVE = "page_save_"
 SPELLINGS = {
     "yes": ("yes", "y", "true", "1", "1.0"),
     "no": ("no", "n", "false", "0", "0.0"),
@@ -34,21 +48,28 @@ class Settled:
     disagreements: pd.DataFrame  # subject_id, tag, reviewer, verdict, settled
 
 
-def read_verdicts(paths: Iterable[Path | str], encoding: str = "utf-8", drawn: bool = True) -> pd.DataFrame:
+def read_verdicts(
+    paths: Iterable[Path | str], encoding: str = "utf-8", drawn: bool = True, meaning: Callable[[str], str] = str
+) -> pd.DataFrame:
     """Each reviewer's latest verdict on each pair, in the columns of `TYPES`. It is "" if they gave none.
 
-    `cleaned` is the normalised tag. `chance` is NaN unless the row was drawn, and may be off by `rounding`. A pair that
-    was judged both in a draw and outside one keeps a row of each kind, with the same verdict. Without
-    `drawn`, those rows are not read at all.
+    `tag` is the `meaning` of what was typed, and `cleaned` is that normalised. `chance` is NaN unless the row was
+    drawn, and may be off by `rounding`. A pair that was judged both in a draw and outside one keeps a row of each
+    kind, with the same verdict. Without `drawn`, those rows are not read at all.
     """
-    files = [_read(Path(path), encoding) for path in paths]
+    files = [_read(Path(path), encoding, meaning) for path in paths]
     rows = pd.concat(files, ignore_index=True) if files else pd.DataFrame(columns=list(TYPES))
     rows = rows.loc[rows["chance"].isna() | drawn, list(TYPES)].astype(TYPES)
     rows = rows.assign(who=rows["reviewer"].str.casefold(), drawn=rows["chance"].notna(), given=rows["verdict"] != "")
     own = [*PAIR, "who"]
-    # Times settle the order only where every verdict has one.
-    undated = (rows["given"] & rows["at"].isna()).groupby([rows[name] for name in own]).transform("any")
-    rows = rows.assign(time=rows["at"].mask(undated)).rename_axis("place").sort_values(["given", "time", "place"])
+    pairs, undated = [rows[name] for name in own], rows["given"] & rows["at"].isna()
+    rows = rows.assign(
+        # A check file has no times. But the page offers no drawn subject outside Check, so what it dated came first.
+        late=rows["drawn"] | rows["at"].isna() | ~(undated & rows["drawn"]).groupby(pairs).transform("any"),
+        # Times settle the order only where every verdict has one.
+        time=rows["at"].mask(undated.groupby(pairs).transform("any")),
+    )
+    rows = rows.rename_axis("place").sort_values(["given", "late", "time", "place"])
     rows["verdict"] = rows.groupby(own)["verdict"].transform("last").where(rows["given"], "")
     return rows.drop_duplicates([*own, "drawn"], keep="last").sort_index()[list(TYPES)].reset_index(drop=True)
 
@@ -56,25 +77,98 @@ def read_verdicts(paths: Iterable[Path | str], encoding: str = "utf-8", drawn: b
 def settle(verdicts: pd.DataFrame) -> Settled:
     """The majority of those who said yes or no holds, and a tie is unsure. Give it drawn rows or others, not both."""
     given = verdicts[verdicts["verdict"] != ""]
-    yes, no = (
-        (given["verdict"] == word).groupby([given[name] for name in PAIR]).transform("sum") for word in ("yes", "no")
-    )
+    pair = pd.factorize(given["key"] + " " + given["cleaned"])[0]
+    yes, no = (np.bincount(pair, given["verdict"] == word)[pair] for word in ("yes", "no"))
     outcome = pd.Series(np.select([yes > no, no > yes], ["yes", "no"], "unsure"), given.index, "str")
     disputed = given.assign(settled=outcome)[(yes > 0) & (no > 0)].sort_values(PAIR, kind="stable")
     return Settled(
-        given.assign(verdict=outcome).drop_duplicates(PAIR).reset_index(drop=True),
+        given.assign(verdict=outcome).iloc[np.unique(pair, return_index=True)[1]].reset_index(drop=True),
         disputed[["subject_id", "tag", "reviewer", "verdict", "settled"]].reset_index(drop=True),
     )
 
 
-def _read(path: Path, encoding: str) -> pd.DataFrame:
-    names = REQUIRED + OPTIONAL
-    rows = read_table(path, {name: (name,) for name in names}, OPTIONAL, encoding)
-    rows = rows.reindex(columns=names, fill_value="").astype("str")
+def meaning_among(known: TagNames, encoding: str = "utf-8") -> Callable[[str], str]:
+    """The name of which a tag is a plural or a misspelling, by the rules for hashtags. Any other tag stays itself."""
+
+    @cache
+    def meaning(tag: str) -> str:
+        if not normalise(tag) or normalise(tag) in map(normalise, known.names):
+            return tag
+        path = known.corrections
+        corrections = read_corrections(path, encoding) if path and path.exists() else {}
+        counts = dict.fromkeys(map(raw_tag, known.names), FREQUENCY_RATIO) | {raw_tag(tag): 1}
+        cleaned = respell(counts, known.names, corrections).tags.set_index("raw")["cleaned"]
+        return next((name for name in known.names if cleaned[raw_tag(name)] == cleaned[raw_tag(tag)]), tag)
+
+    return meaning
+
+
+def places_of(wanted: pd.Series, keys: pd.Series) -> np.ndarray:
+    """In the catalogue, or -1. A spreadsheet drops an id's leading zeros."""
+    places = np.full(len(wanted), -1)
+    for names in (keys.str.lstrip("0"), keys):
+        found = names[among(names, wanted)].drop_duplicates(keep=False)
+        at = pd.Index(found).get_indexer(pd.Index(wanted))
+        places[at >= 0] = found.index[at[at >= 0]]
+    return places
+
+
+def journal_of(path: Path) -> Path:
+    """Every save that the page made to this file: its number as `save`, and the row. Undo has a blank verdict."""
+    real = path.resolve()
+    return real.with_name(f".{real.name}.saves.json")
+
+
+def read_journal(path: Path) -> list[dict[str, str]]:
+    try:
+        return read_json(journal_of(path)) if journal_of(path).exists() else []
+    except ValueError as error:
+        raise InputError(f"{journal_of(path)}: is damaged. Restore it from a copy, or delete it.") from error
+
+
+def last_save(header: Iterable[str]) -> int:
+    return max((int(found[1]) for name in header if (found := re.fullmatch(rf"{SAVE}(\d+)", name.strip()))), default=0)
+
+
+def draw_code(subject_id: str, chance: float) -> str:
+    """Letters and digits that differ from row to row. The first letter keeps a spreadsheet from seeing a number."""
+    salt = hashlib.sha256(subject_id.encode()).digest()[:3]
+    return "c" + (salt + _masked(struct.pack(">f", chance) + bytes(2), salt)).hex()
+
+
+def _masked(content: bytes, salt: bytes) -> bytes:
+    return bytes(byte ^ mask for byte, mask in zip(content, hashlib.sha256(salt).digest(), strict=False))
+
+
+def _decoded(code: str, where: str) -> str:
+    if re.fullmatch("c[0-9a-f]{18}", code.lower()):
+        chance, zero = struct.unpack(">fH", _masked(bytes.fromhex(code[7:]), bytes.fromhex(code[1:7])))
+        if not zero:
+            return f"{chance:.5e}"
+    raise InputError(f"{where}: the {CODE} {code[:40]!r} was changed. Copy the column again from the check file.")
+
+
+def _with_missed_saves(rows: pd.DataFrame, path: Path, encoding: str) -> pd.DataFrame:
+    """A spreadsheet that was open meanwhile saves a copy from before them."""
+    if journal := read_journal(path):
+        seen = last_save(column_names(path, encoding))
+        missed = pd.DataFrame([each for each in journal if int(each["save"]) > seen], columns=rows.columns, dtype="str")
+        missed = missed.fillna("").set_axis(np.arange(len(missed)) + max(rows.index, default=1) + 1)
+        rows = pd.concat([rows, missed])
+        saves = rows["subject_id"].str.strip().str.lstrip("'0") + " " + rows["at"].str.strip()
+        return rows[~saves.isin(saves[missed.index[missed["verdict"] == ""]])]
+    return rows
+
+
+def _read(path: Path, encoding: str, meaning: Callable[[str], str]) -> pd.DataFrame:
+    names = (*REQUIRED, *OPTIONAL, CODE)
+    rows = read_table(path, {name: (name,) for name in names}, (*OPTIONAL, CODE), encoding)
+    rows = _with_missed_saves(rows.reindex(columns=names, fill_value="").astype("str"), path, encoding)
     # The apostrophe is the one that our CSV files put before text that looks like a formula.
     rows = rows.assign(
         **{name: rows[name].str.replace(r"^\s*'(\s*[=+\-@])", r"\1", regex=True).str.strip() for name in names}
     )
+    rows = rows.assign(tag=rows["tag"].map(meaning))
     ids, cleaned = require_ids(rows["subject_id"], path), rows["tag"].map(normalise)
     if (cleaned == "").any():
         raise InputError(f"{path}, line {(cleaned == '').idxmax()}: has no tag. Fill it in or delete the row.")
@@ -88,14 +182,17 @@ def _read(path: Path, encoding: str) -> pd.DataFrame:
         times = parse_dates(rows["at"], path)
     except InputError as error:
         raise InputError(f"{path}: `at` holds a date that is unclear. Write dates as 2024-01-31 09:30.") from error
-    chances = np.reshape([_chance(text, f"{path}, line {line}") for line, text in rows["chance"].items()], (-1, 2))
+    chances = np.reshape(
+        [_chance(text, code, f"{path}, line {line}") for line, text, code in rows[["chance", CODE]].itertuples()],
+        (-1, 2),
+    )
     rows = rows.assign(key=keys_of(ids), subject_id=ids, cleaned=cleaned, verdict=verdict, at=times)
     return rows.assign(chance=chances[:, 0], rounding=chances[:, 1], file=str(path), line=rows.index)
 
 
-def _chance(text: str, where: str) -> tuple[float, float]:
+def _chance(text: str, code: str, where: str) -> tuple[float, float]:
     """Its value, and half a unit of its last digit. A spreadsheet can round it as far as 0.00."""
-    if not text:
+    if not (text := _decoded(code, where) if code else text):
         return np.nan, np.nan
     try:
         number = Decimal(text.replace(",", ".").removesuffix("%")).scaleb(-2 * text.endswith("%"))

@@ -1,6 +1,6 @@
 """Labels from people's verdicts, one subject and tag at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -10,6 +10,7 @@ from talktag.files.digests import text_digest
 from talktag.files.errors import InputError
 from talktag.labels.names import normalise
 from talktag.labels.source import LabelSource, Reading
+from talktag.settings.samples import TagNames
 from talktag.settings.tags import WILDCARD
 
 if TYPE_CHECKING:
@@ -25,29 +26,44 @@ class Verdicts(LabelSource):
     encoding: str
     own: str  # the file that the review page writes
     tags: list[str]  # those on which its verdicts are read
+    meant: dict[str, str]  # the name for each plural or misspelling among their tags
     count: int  # of the rows that there were when the run was planned
     digest: str
 
     @classmethod
     def among(
-        cls, paths: Sequence[Path], encoding: str, own: Path | str = "", spellings: Sequence[str] = ()
+        cls,
+        paths: Sequence[Path],
+        encoding: str,
+        own: Path | str = "",
+        spellings: Sequence[str] = (),
+        known: TagNames | None = None,
     ) -> "Verdicts | None":
         """With the targets' `spellings`, exploring other tags on the review page changes nothing."""
         if not paths:
             return None
-        rows = _undrawn(paths, encoding)
+        from talktag.labels.verdict_files import meaning_among
+
+        known = known or TagNames(names=[each for each in spellings if WILDCARD not in each])
+        meaning, meant = meaning_among(known, encoding), dict[str, str]()
+        rows = _undrawn(
+            paths, encoding, lambda tag: tag if meaning(tag) == tag else meant.setdefault(tag, meaning(tag))
+        )
         tags = sorted(tag for tag in set(rows["cleaned"]) if not spellings or _may_mean(tag, spellings))
         if (rows := _on_tags(rows, str(own), tags)).empty:
             return None
         used = [str(path) for path in paths if str(path) in set(rows["file"])]
-        return cls(paths=used, encoding=encoding, own=str(own), tags=tags, count=len(rows), digest=_digest(rows))
+        return cls(
+            paths=used, encoding=encoding, own=str(own), tags=tags, meant=meant, count=len(rows), digest=_digest(rows)
+        )
 
     def read(self, targets: object = None) -> Reading:
         from talktag.forum.hashtags import raw_tag
         from talktag.labels.verdict_files import settle
 
         # The review page may have added more. Were those learned and then undone, no later run would notice.
-        planned = _on_tags(_undrawn(self.paths, self.encoding), self.own, self.tags).head(self.count)
+        present = _undrawn(self.paths, self.encoding, lambda tag: self.meant.get(tag, tag))
+        planned = _on_tags(present, self.own, self.tags).head(self.count)
         if _digest(planned) != self.digest:
             raise InputError(f"{self.paths[-1]}: a verdict was changed just as this run started. Run it again.")
         settled = settle(planned)
@@ -78,9 +94,9 @@ def _digest(rows: "pd.DataFrame") -> str:
     return text_digest(rows[["subject_id", "tag", "reviewer", "verdict"]].to_csv(index=False))
 
 
-def _undrawn(paths: Sequence[Path | str], encoding: str) -> "pd.DataFrame":
+def _undrawn(paths: Sequence[Path | str], encoding: str, meaning: Callable[[str], str]) -> "pd.DataFrame":
     """A row with a chance measures a sample, and never trains a model."""
     from talktag.labels.verdict_files import read_verdicts
 
-    rows = read_verdicts(paths, encoding, drawn=False)
+    rows = read_verdicts(paths, encoding, drawn=False, meaning=meaning)
     return rows[rows["verdict"] != ""]

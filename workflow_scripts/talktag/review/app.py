@@ -1,6 +1,7 @@
 """The page's addresses."""
 
 import io
+from typing import TypeVar
 
 from flask import Flask, Response, abort, jsonify, request, send_file
 from pydantic import ValidationError
@@ -16,13 +17,19 @@ from talktag.review.pictures import AUTO, STRETCHES, png
 from talktag.review.questions import About, Task, Undo, Verdict, Wanted
 from talktag.review.session import Session
 
+Question = TypeVar("Question", bound=Task)
 SIZES = {"small": 480, "large": 1600}
 
 
-def create_app(session: Session, token: str) -> Flask:
+def create_app(session: Session, token: str, hub_prefix: str = "") -> Flask:
     app = Flask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = 2**23
-    guard(app, token)
+    guard(app, token, hub_prefix)
+
+    def asked(kind: type[Question]) -> Question:
+        """A plural or a misspelling of a target is that target, here as in the verdicts."""
+        question = kind.model_validate(request.json)
+        return question.model_copy(update={"tag": session.book.meaning(question.tag)})
 
     @app.get("/")
     def page() -> Response:
@@ -34,27 +41,27 @@ def create_app(session: Session, token: str) -> Flask:
 
     @app.post("/api/unseen")
     def unseen() -> Response:
-        return jsonify(session.unseen(Wanted.model_validate(request.json)))
+        return jsonify(session.unseen(asked(Wanted)))
 
     @app.post("/api/verdicts")
     def verdicts() -> Response:
-        return jsonify(session.verdicts(Task.model_validate(request.json)))
+        return jsonify(session.verdicts(asked(Task)))
 
     @app.post("/api/details")
     def details() -> Response:
-        return jsonify(session.details(About.model_validate(request.json)))
+        return jsonify(session.details(asked(About)))
 
     @app.post("/api/interval")
     def interval() -> Response:
-        return jsonify(session.check(Task.model_validate(request.json).tag).interval())
+        return jsonify(session.check(asked(Task).tag).interval())
 
     @app.post("/api/give")
     def give() -> Response:
-        return jsonify(session.give(Verdict.model_validate(request.json)))
+        return jsonify(session.give(asked(Verdict)))
 
     @app.post("/api/undo")
     def undo() -> Response:
-        session.take_back(Undo.model_validate(request.json))
+        session.take_back(asked(Undo))
         return jsonify(None)
 
     @app.get("/image")
@@ -68,7 +75,7 @@ def create_app(session: Session, token: str) -> Flask:
 
     @app.get("/found.<any(csv, fits, txt):suffix>")
     def found(suffix: str) -> Response:
-        tag = Task(mode="find", tag=request.args["tag"]).tag
+        tag = session.book.meaning(Task(mode="find", tag=request.args["tag"]).tag)
         content = exported(session.found(tag), tag, suffix, Writer(session.explorer.simulated))
         name = f"{session.name}-{normalise(tag)}.{suffix}"
         return send_file(io.BytesIO(content), MEDIA_TYPES[suffix], as_attachment=True, download_name=name)

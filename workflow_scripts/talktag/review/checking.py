@@ -83,4 +83,4 @@ class Check:
         return rows[rows["cleaned"] == normalise(self.settings.sample.tag)]
 
     def rows(self) -> pd.DataFrame:
-        return self.book.rows(first=check_file.filled_in(self.settings))
+        return self.book.rows(first=check_file.edited(self.settings))

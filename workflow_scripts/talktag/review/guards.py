@@ -24,19 +24,25 @@ HEADERS = {
 REFUSAL = "Open the whole address that `talktag review` printed. It changes each time that the command starts.\n"
 
 
-def guard(app: Flask, token: str) -> None:
+def _is_the_page(request: Request, hub_prefix: str) -> bool:
+    """JupyterHub's proxy passes on the hub's own host and origin, and says under which path it serves us.
+
+    A page whose name was pointed at this machine could say so too, but its host would end in our port.
+    """
+    host, own_port = request.headers.get("Host", ""), request.environ["SERVER_PORT"]
+    name, _, port = host.rpartition(":")
+    if hub_prefix and request.headers.get("X-Forwarded-Context") == f"{hub_prefix}proxy/{own_port}":
+        return port != own_port and request.origin in (None, f"https://{host}", f"http://{host}")
+    return (name if port.isdigit() else host).lower() in LOOPBACK and request.origin in (None, f"http://{host}")
+
+
+def guard(app: Flask, token: str, hub_prefix: str = "") -> None:
     inner = app.wsgi_app
 
     def guarded(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         # From here on the path lacks the token, so no logged error holds it.
         given, request = shift_path_info(environ) or "", Request(environ)
-        host = request.headers.get("Host", "")
-        name, _, port = host.rpartition(":")
-        if (
-            compare_digest(given.encode(), token.encode())
-            and (name if port.isdigit() else host).lower() in LOOPBACK
-            and request.origin in (None, f"http://{host}")
-        ):
+        if compare_digest(given.encode(), token.encode()) and _is_the_page(request, hub_prefix):
             return inner(environ, start_response)
         return Response(REFUSAL, 403, HEADERS, "text/plain")(environ, start_response)
 

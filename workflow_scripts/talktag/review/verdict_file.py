@@ -2,18 +2,18 @@
 
 import csv
 import io
+import json
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from pathlib import Path
-
-from filelock import FileLock
 
 from talktag.files.atomic import atomic
 from talktag.files.columns import Wanted, find
 from talktag.files.delimited import find_layout, top_of
 from talktag.files.errors import InputError
-from talktag.labels.verdict_files import OPTIONAL, REQUIRED, read_verdicts
+from talktag.files.locks import locked
+from talktag.labels.verdict_files import OPTIONAL, REQUIRED, SAVE, journal_of, last_save, read_journal, read_verdicts
 
 COLUMNS = REQUIRED + OPTIONAL
 LOCK_SECONDS = 20
@@ -40,14 +40,28 @@ class Sheet:
     def __str__(self) -> str:
         return "".join([self.mark, *self.above, *self.rows])
 
-    def append(self, cells: Mapping[str, str]) -> None:
+    def apply(self, cells: Mapping[str, str]) -> bool:
+        """A verdict, or with a blank one, taking back that of the same subject and time."""
+        if not cells["verdict"]:
+            return self._take_back(cells["subject_id"], cells["at"])
+        self._append({name: cells[name] for name in COLUMNS})
+        return True
+
+    def stamp(self, save: int) -> None:
+        """In the header, which a spreadsheet saves as it read it. So an older copy differs from a deleted row."""
+        if earlier := last_save(self.header):
+            self.rows[0] = self.rows[0].replace(f"{SAVE}{earlier}", f"{SAVE}{save}")
+        else:
+            self._add_column(f"{SAVE}{save}")
+
+    def _append(self, cells: Mapping[str, str]) -> None:
         filled = {name: text for name, text in cells.items() if text}
         for name in (name for name in filled if not find(self.header, name)):
             self._add_column(name)
         by_place = {self._place(name): text for name, text in filled.items()}
         self.rows.append(self._line([by_place.get(place, "") for place in range(len(self.header))]))
 
-    def take_back(self, subject_id: str, at: str) -> bool:
+    def _take_back(self, subject_id: str, at: str) -> bool:
         """A row that the user has since added to stays, without its verdict."""
         ours = {source.place for name in COLUMNS for source in find(self.header, name)}
         for index in reversed([index for index, row in enumerate(self.rows) if at in row]):
@@ -78,21 +92,31 @@ class Sheet:
         return line.getvalue().removesuffix("\r\n") + self.newline
 
 
-def turn_at(path: Path) -> FileLock:
+def turn_at(path: Path) -> AbstractContextManager[None]:
     """Between tabs and servers. It ends with a killed process."""
     real = path.resolve()
-    return FileLock(real.with_name(f".{real.name}.lock"), timeout=LOCK_SECONDS)
+    return locked(
+        real.with_name(f".{real.name}.lock"), LOCK_SECONDS, f"{path}: another server is writing it. Try again."
+    )
 
 
-@contextmanager
-def editing(path: Path, encoding: str, read_back: bool = True) -> Iterator[Sheet]:
+def save(cells: Mapping[str, str], path: Path, encoding: str, read_back: bool = True) -> None:
     """The file is replaced whole, so a reader or a kill never meets half a row. Hold `turn_at` meanwhile.
 
     With `read_back`, a change that would leave it unreadable is refused.
     """
     real, before = path.resolve(), _content(path)
+    if not before:  # whoever deletes the file means to start again
+        journal_of(path).unlink(missing_ok=True)
+    journal = read_journal(path)
     try:
-        yield (sheet := Sheet(before.decode(encoding), path))
+        sheet = Sheet(before.decode(encoding), path)
+        seen = last_save(sheet.header)
+        for missed in (each for each in journal if int(each["save"]) > seen):
+            sheet.apply(missed)
+        if not sheet.apply(cells):
+            raise InputError(f"{path}: no longer has that verdict as it was saved. Judge the subject again.")
+        sheet.stamp(number := 1 + max(seen, int(journal[-1]["save"]) if journal else 0))
         after = str(sheet).encode(encoding)
     except UnicodeError as error:
         raise InputError(f"{path}: this is no {encoding} text. Use UTF-8 for it and for `tags.encoding`.") from error
@@ -108,6 +132,9 @@ def editing(path: Path, encoding: str, read_back: bool = True) -> Iterator[Sheet
             os.fchmod(stream.fileno(), real.stat().st_mode)
         if _content(path) != before:
             raise InputError(f"{path}: another program was writing it. Try again.")
+    with atomic(journal_of(path)) as stream:
+        os.fchmod(stream.fileno(), real.stat().st_mode)
+        stream.write(json.dumps([*journal, {**cells, "save": str(number)}]).encode())
     for folder in (real.parent, real.parent.parent):  # the new name, and the folder if it is new
         descriptor = os.open(folder, os.O_RDONLY)
         try:

@@ -1,9 +1,11 @@
-"""The file of subjects for a person to check. Once it holds a verdict it is theirs, and is never written again."""
+"""The file of subjects for a person to check. Once they have changed it, it is theirs, and is never written again."""
 
 import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from talktag.files.atomic import atomic
+from talktag.labels.names import normalise
 from talktag.settings.samples import MakeSample
 
 if TYPE_CHECKING:
@@ -11,7 +13,7 @@ if TYPE_CHECKING:
 
     from talktag.files.outputs import Writer
 
-ADVICE = "{} holds verdicts, so it is read and not renewed: move it to your data, and list it under `verdicts`"
+ADVICE = "{} was edited, so it is read and not renewed: move it to your data, and list it under `verdicts`"
 
 
 def untouched(check: Path, blank: Path) -> bool:
@@ -31,11 +33,30 @@ def restore(settings: MakeSample) -> None:
         shutil.copyfile(settings.blank_check_file, path)
 
 
-def filled_in(settings: MakeSample) -> list[Path]:
-    from talktag.labels.verdict_files import read_verdicts
+def watched(settings: MakeSample) -> list[Path]:
+    """Files that change when a person changes what the sample rests on.
 
-    return [path for path in edited(settings) if (read_verdicts([path], settings.encoding)["verdict"] != "").any()]
+    The job adds to the draws itself, so a note stands for them. It is renewed when they are not as the job left them.
+    """
+    seen, note = (Path(settings.blank_check_file).with_suffix(suffix) for suffix in (".seen", ".changed"))
+    if seen.exists() and seen.read_bytes() != (now := _listed_draws(settings)):
+        _keep(seen.read_bytes() + b" then " + now, note)
+    return [*map(Path, settings.files()), *edited(settings), note]
 
 
-def offer(rows: "pd.DataFrame", settings: MakeSample, write: "Writer") -> None:
-    write.table(rows, *([] if filled_in(settings) else [settings.check_file]), settings.blank_check_file)
+def _listed_draws(settings: MakeSample) -> bytes:
+    found = sorted(Path(settings.draws).glob(f"{normalise(settings.sample.tag)}-*/*.parquet"))
+    return ascii([(path.parts[-2:], path.stat().st_size) for path in found]).encode()
+
+
+def _keep(content: bytes, path: Path) -> None:
+    if not path.exists() or path.read_bytes() != content:
+        with atomic(path) as stream:
+            stream.write(content)
+
+
+def offer(rows: "pd.DataFrame", settings: MakeSample, write: "Writer") -> list[str]:
+    """Advice, if the check file had to stay as it is."""
+    write.table(rows, *([] if edited(settings) else [settings.check_file]), settings.blank_check_file)
+    _keep(_listed_draws(settings), Path(settings.blank_check_file).with_suffix(".seen"))
+    return [ADVICE.format(path) for path in edited(settings)]

@@ -27,7 +27,7 @@ class Cut:
 def choose_cut(evidence: Evidence, sample: Sample) -> Cut:
     """The cut that meets the goal with most to show for it or, if none does, the one that comes closest."""
     cuts = curve(evidence, sample.purity)
-    census = len(evidence.places) == len(evidence.probability)
+    census = len(evidence.checked) == len(evidence.probability)
     usable = cuts[census | (cuts["checked_inside"] >= min(FEWEST_CHECKS, cuts["checked_inside"].max()))]
     enough = census or cuts["checked_inside"].max() >= FEWEST_CHECKS
     low = usable[f"{sample.goal}_low"]
@@ -43,14 +43,14 @@ def choose_cut(evidence: Evidence, sample: Sample) -> Cut:
 
 
 def checks_needed(evidence: Evidence, sample: Sample, priority: np.ndarray, random: np.ndarray) -> int | None:
-    """Roughly how many more would certify the sample if they went like those so far, or None if too many."""
-    checked, subjects = len(evidence.places), len(priority)
+    """Roughly how many more would certify it at the next try if they went like those so far, or None if too many."""
+    checked, subjects = len(evidence.checked), len(priority)
     for multiple in FURTHER if checked < subjects else ():
         more = min(10 * int(np.ceil(multiple * checked / 10)), subjects - checked)
-        chances = np.maximum(evidence.chances, next_draw(priority, random, evidence.places, more))
-        copies = chances[evidence.places] / evidence.chances[evidence.places]
-        forecast = choose_cut(replace(evidence, chances=chances, copies=copies), sample)
-        seen_inside = (evidence.places < forecast.row["subjects"]).sum()
+        chances = np.maximum(evidence.chances, next_draw(priority, random, evidence.checked, more))
+        further = replace(evidence, chances=chances, failed_tries=evidence.failed_tries + 1)
+        forecast = choose_cut(replace(further, copies=further.own_chances / evidence.own_chances), sample)
+        seen_inside = (evidence.checked < forecast.row["subjects"]).sum()
         if forecast.certified and seen_inside >= min(FEWEST_TO_FORECAST, checked / 3):
             return more
     return None

@@ -1,16 +1,21 @@
-"""Which subjects to check, and the chance that each subject had of being checked.
+"""Which subjects to check, and the record of every draw and every try.
 
 Arrays have an entry per subject, in order of falling probability. A draw is such an array of chances: it holds the
 subjects whose permanent random number is below their chance, so that draws overlap as far as they can.
 """
 
-from collections.abc import Sequence
+import hashlib
+import re
 from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from talktag.files.digests import text_digest
+from talktag.files.errors import InputError
+from talktag.files.outputs import Writer, read_json
 from talktag.labels.names import normalise
 from talktag.settings.samples import Sample
 
@@ -18,10 +23,12 @@ from talktag.settings.samples import Sample
 SHARES = {"purity": (0.5, 0.32, 0.18), "completeness": (0.1, 0.3, 0.6)}
 # Chances that agree this closely are the same: a check file gives six digits.
 TOLERANCE = 1e-4
+# Covers the names and columns of the records, the order of their rows, and how `random_numbers` are made.
+FORMAT = 1
 
 
-def random_numbers(keys: pd.Series, sample: Sample) -> np.ndarray:
-    salt = text_digest(f"{sample.seed} {normalise(sample.tag)}")[:16]
+def random_numbers(keys: pd.Series, tag: str, seed: int) -> np.ndarray:
+    salt = text_digest(f"{seed} {normalise(tag)}")[:16]
     return (pd.util.hash_array(keys.to_numpy(object), hash_key=salt, categorize=False) + 0.5) / 2.0**64
 
 
@@ -63,50 +70,103 @@ def next_draw(priority: np.ndarray, random: np.ndarray, checked: np.ndarray, cou
 
 
 @dataclass(frozen=True)
-class Answers:
-    """The drawn subjects that have a verdict."""
+class Draw:
+    seed: int
+    random: np.ndarray
+    chances: np.ndarray  # 0 for a subject that joined later
+    ranks: np.ndarray  # the places that the subjects had then, or -1
+    unknown: pd.DataFrame  # by that place, the `random` and `chance` of those that have left and have no verdict
 
-    places: np.ndarray
-    chances: np.ndarray  # as their rows give them
-    rounding: np.ndarray
+    @cached_property
+    def holds(self) -> np.ndarray:
+        return self.random < self.chances
 
-    def belong_to(self, draw: np.ndarray, random: np.ndarray) -> np.ndarray:
-        own = draw[self.places]
-        return (random[self.places] < own) & (abs(own - self.chances) <= self.rounding + TOLERANCE * own)
-
-
-def answered_chances(draws: Sequence[np.ndarray], random: np.ndarray, answers: Answers) -> np.ndarray:
-    """Each subject's chance of being in any of the draws, and then answered."""
-    members = [answers.places[answers.belong_to(draw, random)] for draw in draws]
-    waiting, used, rates = np.ones(len(random), bool), [], []
-    # An answer that fits several draws counts for the one that was answered most fully.
-    for index in np.argsort(
-        [-len(own) / max((random < draw).sum(), 1) for own, draw in zip(members, draws, strict=True)]
-    ):
-        if waiting[members[index]].any():
-            asked = np.flatnonzero(waiting & (random < draws[index]))
-            used.append(draws[index])
-            rates.append(_answer_rates(draws[index], asked, np.isin(asked, members[index])))
-            waiting[members[index]] = False
-    if not used:
-        return np.zeros(len(random))
-    # Between one chance and the next lower, a random number puts its subject in all the draws with a higher chance.
-    order = np.argsort(np.negative(used), axis=0)
-    chances, rate = (np.take_along_axis(np.array(each), order, axis=0) for each in (used, rates))
-    return (-np.diff(chances, axis=0, append=0) * (1 - np.cumprod(1 - rate, axis=0))).sum(axis=0)
+    @cached_property
+    def left(self) -> pd.DataFrame:
+        """Those of the `unknown` that were drawn."""
+        return self.unknown[self.unknown["random"] < self.unknown["chance"]]
 
 
-def _answer_rates(draw: np.ndarray, asked: np.ndarray, answered: np.ndarray) -> np.ndarray:
-    """These can differ with the chance, since a file may have been sorted by it and left unfinished."""
-    chances, reached = draw[asked], np.ones(len(draw), bool)
-    for beyond in (draw < chances[answered].min(), draw > chances[answered].max()):
-        # Too long a run of blank rows to be an accident.
-        if (1 - answered.mean()) ** beyond[asked].sum() < 0.001:
-            reached &= ~beyond
-    chances, answered = chances[reached[asked]], answered[reached[asked]]
-    lower = chances[chances < chances.max()]
-    edges = [np.median(lower), chances.max()] if min(len(lower), answered.sum()) >= 20 else []
-    group, own = (np.searchsorted(edges, each, side="right") for each in (draw, chances))
-    counts = np.bincount(own, minlength=3)
-    rates = np.where(counts > 0, np.bincount(own, answered, 3) / counts.clip(1), answered.mean())
-    return rates[group] * reached
+class Records:
+    """A tag's draws, in a folder for each seed, which only grows. Subjects go by their random number.
+
+    A verdicts file has the chances of the drawn subjects only. Honest bounds also need those of the others, and the
+    order in which all stood, which the catalogue stops showing once it is edited or the model is retrained.
+    """
+
+    def __init__(self, folder: Path, tag: str, keys: pd.Series, read_only: bool = False) -> None:
+        """`keys` are those of the catalogue, and then those of any other subjects that have a verdict."""
+        self.folder, self.tag, self.keys, self.read_only = folder, normalise(tag), keys, read_only
+        self._random: dict[int, np.ndarray] = {}
+        _check_format(folder / "format.json")
+        found = (re.fullmatch(rf"{self.tag}-(-?\d+)", path.name) for path in folder.glob("*"))
+        self.seeds = sorted(int(each[1]) for each in found if each)
+        self.draws = [self._read(seed, path) for seed in self.seeds for path in self._files(seed)]
+
+    def random(self, seed: int) -> np.ndarray:
+        if seed not in self._random:
+            self._random[seed] = random_numbers(self.keys, self.tag, seed)
+        return self._random[seed]
+
+    def new(self, seed: int, chances: np.ndarray) -> Draw:
+        """From the chances of the catalogue's subjects."""
+        ranks = np.r_[np.arange(len(chances)), np.full(len(self.keys) - len(chances), -1)]
+        nobody = pd.DataFrame({"random": [], "chance": []}, dtype=float)
+        return Draw(seed, self.random(seed), np.where(ranks >= 0, chances[ranks], 0), ranks, nobody)
+
+    def add(self, draw: Draw) -> None:
+        if any(each.seed == draw.seed and np.allclose(draw.chances, each.chances, TOLERANCE, 0) for each in self.draws):
+            return
+        if not self.read_only:
+            number = 1 + max((int(path.stem) for path in self._files(draw.seed)), default=0)
+            record = pd.DataFrame({"random": draw.random, "chance": draw.chances})[draw.ranks >= 0]
+            Writer().json({"format": FORMAT}, self.folder / "format.json")
+            Writer().table(record, self.folder / f"{self.tag}-{draw.seed}/{number:04}.parquet")
+        self.draws.append(draw)
+
+    def _files(self, seed: int) -> list[Path]:
+        return sorted(self.folder.glob(f"{self.tag}-{seed}/[0-9][0-9][0-9][0-9].parquet"))
+
+    def _read(self, seed: int, path: Path) -> Draw:
+        try:
+            record = pd.read_parquet(path)[["random", "chance"]].drop_duplicates("random", ignore_index=True)
+        except (ValueError, KeyError, OSError) as error:
+            raise InputError(f"{path}: is not a readable record of a draw. Restore it from a copy.") from error
+        ranks = pd.Index(record["random"]).get_indexer(pd.Index(self.random(seed)))
+        chances = np.where(ranks >= 0, record["chance"].to_numpy()[ranks], 0)
+        return Draw(seed, self.random(seed), chances, ranks, record[~record.index.isin(ranks)])
+
+
+def _check_format(path: Path) -> None:
+    """A folder that does not say is of format 1."""
+    try:
+        stated = read_json(path)["format"] if path.exists() else 1
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path}: is damaged. Restore it from a copy.") from error
+    if stated != FORMAT:
+        raise InputError(f"{path}: these draws are of format {stated}, and this talktag reads {FORMAT}. Upgrade it.")
+
+
+class Try:
+    """One attempt to certify: a goal, a ranking and the drawn subjects. Its `number` counts the failures before it.
+
+    The record lies beside the draws, so that restoring or deleting those does not forget it.
+    """
+
+    def __init__(self, draws: Path, sample: Sample, keys: pd.Series, drawn: np.ndarray, at_least: int = 0) -> None:
+        self.path = draws.with_suffix(".tries") / f"{normalise(sample.tag)}.json"
+        ranking = pd.util.hash_array(keys.to_numpy(object), categorize=False)
+        self.name = f"{sample.goal} {hashlib.sha256(ranking.tobytes() + np.sort(drawn).tobytes()).hexdigest()[:16]}"
+        try:
+            self._all = read_json(self.path) if self.path.exists() else {}
+            before = [each["number"] + (each["outcome"] != "certified") for each in self._all.values()]
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise InputError(f"{self.path}: is damaged. Restore it from a copy.") from error
+        self._own = self._all.get(self.name, {"number": max([at_least, *before]), "outcome": ""})
+        self.number: int = self._own["number"]
+
+    def record(self, certified: bool, finished: bool) -> None:
+        """A failure stays one, even if a lower level is then certified."""
+        outcome = "certified" if certified else "failed" if finished else "unfinished"
+        if self._own["outcome"] not in (outcome, "failed"):
+            Writer().json(self._all | {self.name: {"number": self.number, "outcome": outcome}}, self.path)

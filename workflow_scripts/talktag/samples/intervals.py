@@ -10,24 +10,47 @@ from scipy.special import bdtr, betaincinv
 from talktag.samples.draws import ranks
 
 TAIL = 0.025  # the risk at each end of an interval
+# The risk of a false promise that all the tries after a failed first one share.
+LATER_RISK = 0.005
+GONE = -1  # the place of a subject that has left the catalogue
 MEASURES = ("purity", "completeness", "population")
 ESTIMATES = [f"{name}{end}" for name in MEASURES for end in ("", "_low", "_high")]
 CUTS = 250
+MOST_CHECKS = 1000  # beyond which the correction for choosing a cut hardly changes
 CHANCE_CLASSES = 60  # each is a factor of √2 wide
 
 
 @dataclass(frozen=True)
 class Evidence:
     probability: np.ndarray  # of every subject, falling
-    chances: np.ndarray  # of every subject, to be checked
+    chances: np.ndarray  # of every subject, to be drawn
     places: np.ndarray  # of those that were
-    verdicts: np.ndarray
+    verdicts: np.ndarray  # "" where there is none yet
+    # Two rows: the place of the unchecked subjects that each stands for, and another where that is in doubt.
+    stands: np.ndarray
+    relative_chances: np.ndarray | float = 1.0  # of one that is GONE, as a multiple of that at the place it stands for
     copies: np.ndarray | float = 1.0  # how often each verdict counts, in a forecast
     unfamiliar: int = 0  # the last subjects, which lie below every cut
+    failed_tries: int = 0
+
+    @property
+    def own_chances(self) -> np.ndarray:
+        at = np.where(self.places == GONE, self.stands[0], self.places)
+        return np.minimum(1, self.chances[at] * self.relative_chances)
+
+    @property
+    def checked(self) -> np.ndarray:
+        """The places of the catalogue's subjects that have a verdict."""
+        return self.places[(self.places != GONE) & (self.verdicts != "")]
+
+    @property
+    def risk(self) -> float:
+        """Of a false promise in this try. Over any number of tries, those after the first add up to LATER_RISK."""
+        return LATER_RISK / (self.failed_tries * (self.failed_tries + 1)) if self.failed_tries else TAIL
 
     @property
     def beyond_reach(self) -> int:
-        """Subjects that had no chance: they joined after the draw, or their part of it was left blank."""
+        """Subjects that had no chance: they joined after the draw."""
         return int((self.chances == 0).sum())
 
     @property
@@ -50,10 +73,10 @@ def curve(evidence: Evidence, purity: float | None) -> pd.DataFrame:
     """A row for each cut, smallest sample first. The bounds allow for picking any cut that reaches this `purity`."""
     rank = ranks(evidence.probability[: len(evidence.probability) - evidence.unfamiliar])
     spaced = np.geomspace(1, len(rank), CUTS).round().astype(int) - 1
-    sizes = np.unique(rank[np.r_[spaced, evidence.places[evidence.places < len(rank)]]])
+    sizes = np.unique(rank[np.r_[spaced, evidence.places[(evidence.places != GONE) & (evidence.places < len(rank))]]])
     inside, outside = (_Side(evidence, sizes, above) for above in (True, False))
-    tail = tail_for_any_cut(inside.effective_checks(), purity) if purity else TAIL
-    found, missed = inside.count(tail), outside.count(TAIL)
+    tail = tail_for_any_cut(inside.effective_checks(), purity, evidence.risk) if purity else evidence.risk
+    found, missed = inside.count(tail), outside.count(TAIL if purity else evidence.risk)
     population = found.estimate + missed.estimate
     fewest = found.sparing + missed.sparing - np.hypot(found.sparing - found.low, missed.sparing - missed.low)
     most = found.generous + missed.generous + np.hypot(found.high - found.generous, missed.high - missed.generous)
@@ -62,7 +85,7 @@ def curve(evidence: Evidence, purity: float | None) -> pd.DataFrame:
         {
             "subjects": sizes,
             "threshold": evidence.probability[sizes - 1],
-            "checked_inside": inside.total(1),
+            "checked_inside": inside.total(evidence.verdicts != "", inside.itself),
             "purity": found.estimate / sizes,
             "purity_low": found.low / sizes,
             "purity_high": found.high / sizes,
@@ -77,14 +100,21 @@ def curve(evidence: Evidence, purity: float | None) -> pd.DataFrame:
 
 
 @cache
-def tail_for_any_cut(checks: int, purity: float) -> float:
-    """The risk to take at each cut, for TAIL over all of them if each is only just too impure (min-P)."""
-    steps = np.unique(np.linspace(0, checks, 200).round().astype(int))
-    mistakes = np.random.default_rng(0).binomial(np.diff(steps), 1 - purity, (4000, len(steps) - 1)).cumsum(axis=1)
-    counts, index = np.unique(mistakes, return_inverse=True)
-    p_values = bdtr(np.minimum(counts[:, None], steps[1:]), steps[1:], 1 - purity)
-    smallest = p_values[index, np.arange(len(steps) - 1)].min(axis=1)
-    return min(TAIL, 0.999 * float(np.quantile(smallest, TAIL, method="lower")))
+def tail_for_any_cut(checks: int, purity: float, risk: float) -> float:
+    """The risk to take at each cut, for `risk` over all of them if each is only just too impure (min-P).
+
+    For each candidate, this follows the distribution of the mistakes so far, less the share that has passed a cut.
+    """
+    steps = np.unique(np.linspace(0, min(checks, MOST_CHECKS), 200).round().astype(int))
+    tails, mistakes = risk * np.geomspace(1, 1 / 200, 100), np.arange(int(steps[-1] * (1 - purity)) + 1)
+    waiting, passed = np.tile(mistakes == 0, (len(tails), 1)).astype(float), np.zeros(len(tails))
+    for so_far in range(1, steps[-1] + 1):
+        waiting = purity * waiting + (1 - purity) * np.c_[np.zeros(len(tails)), waiting[:, :-1]]
+        if so_far in steps:
+            passing = bdtr(np.minimum(mistakes, so_far), so_far, 1 - purity) <= tails[:, None]
+            passed += (waiting * passing).sum(axis=1)
+            waiting[passing] = 0
+    return float(tails[passed <= risk].max(initial=tails[-1]))
 
 
 class _Side:
@@ -92,9 +122,15 @@ class _Side:
 
     def __init__(self, evidence: Evidence, sizes: np.ndarray, above: bool) -> None:
         self.evidence, self.above = evidence, above
-        self.first_cut = np.searchsorted(sizes, evidence.places, side="right")  # that holds each checked subject
         self.cuts = len(sizes) + 1  # the last holds everybody, and is not on offer
-        self.weights = 1 / evidence.chances[evidence.places]
+        # A drawn subject goes by the first cut that holds it. One that is GONE is on this side of no cut.
+        self.itself, self.likely, other = (
+            np.where(places == GONE, len(sizes) if above else 0, np.searchsorted(sizes, places, side="right"))
+            for places in (evidence.places, *evidence.stands)
+        )
+        first, last = np.minimum(self.likely, other), np.maximum(self.likely, other)
+        self.surely, self.possibly = (last, first) if above else (first, last)
+        self.weights = 1 / evidence.own_chances
         # Subjects by cut and by class of chance, lowest first. Class 0 had no chance at all.
         with np.errstate(divide="ignore"):
             classes = (CHANCE_CLASSES - 1 + np.ceil(2 * np.log2(evidence.chances))).clip(1) * (evidence.chances > 0)
@@ -107,24 +143,32 @@ class _Side:
         sums = between_cuts.cumsum(axis=0)
         return (sums if self.above else sums[-1] - sums)[:-1]
 
-    def total(self, values: np.ndarray | float) -> np.ndarray:
-        """Over the checked subjects."""
+    def total(self, values: np.ndarray | float, where: np.ndarray) -> np.ndarray:
+        """Over the drawn subjects that are `where` on this side."""
         counted = np.ones(len(self.weights)) * values * self.evidence.copies
-        return self._accumulated(np.bincount(self.first_cut, counted, self.cuts))
+        return self._accumulated(np.bincount(where, counted, self.cuts))
 
     def effective_checks(self) -> int:
-        return int(np.ceil(_ratio(self.total(self.weights) ** 2, self.total(self.weights**2), 1).max()))
+        total, squares = (self.total(self.weights**power, self.possibly) for power in (1, 2))
+        return int(np.ceil(_ratio(total**2, squares, 1).max()))
 
     def count(self, tail: float) -> _Count:
-        yes, no = (self.evidence.verdicts == word for word in ("yes", "no"))
+        yes, no, blank = (self.evidence.verdicts == word for word in ("yes", "no", ""))
         no_chance = self.subjects[:, 0]
         reachable = self.subjects.sum(axis=1) - no_chance
         unseen = self._unseen_weight(tail)
         sparing, low = self._at_least(yes, reachable, unseen, tail)
         without, fewest_without = self._at_least(no, reachable, unseen, tail)
         everyone = reachable + no_chance
-        estimate = sparing * _ratio(everyone, reachable, 0)
+        share = _ratio(*(self.total((self.weights - 1) * each, self.likely) for each in (yes, ~blank)), 0)
+        known, unchecked = self._known(yes, ~blank, reachable)
+        estimate = ((known + unchecked * share) * _ratio(everyone, reachable, 0)).clip(low, everyone - fewest_without)
         return _Count(estimate, low, everyone - without, everyone - fewest_without, sparing)
+
+    def _known(self, counted: np.ndarray, seen: np.ndarray, subjects: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """How many are `counted` as themselves, and how many were not `seen`."""
+        checked = self.total(seen, self.itself)
+        return self.total(counted, self.itself) * _ratio(subjects, checked, 1).clip(max=1), (subjects - checked).clip(0)
 
     def _unseen_weight(self, tail: float) -> np.ndarray:
         """The mean weight in the largest group of subjects that a draw misses altogether with probability `tail`."""
@@ -142,14 +186,13 @@ class _Side:
         gamma variables, with one more subject against, of the `unseen` weight. Equal weights give Clopper and Pearson.
         """
         others, variance = self.weights - 1, self.weights * (self.weights - 1)
-        mean_for, mean_against = self.total(others * counted), self.total(others * ~counted)
-        known = self.total(counted) * _ratio(subjects, self.total(1), 1).clip(max=1)
-        unchecked = (subjects - self.total(1)).clip(0)
+        mean_for, mean_against = self.total(others * counted, self.surely), self.total(others * ~counted, self.possibly)
+        known, unchecked = self._known(counted, np.ones(len(counted)), subjects)
         estimate = known + unchecked * _ratio(mean_for, mean_for + mean_against, 0)
 
         mean_against = mean_against + unseen - 1
-        scale_for = _ratio(self.total(variance * counted), mean_for, 1)
-        scale_against = _ratio(self.total(variance * ~counted) + unseen * (unseen - 1), mean_against, 1)
+        scale_for = _ratio(self.total(variance * counted, self.surely), mean_for, 1)
+        scale_against = _ratio(self.total(variance * ~counted, self.possibly) + unseen * (unseen - 1), mean_against, 1)
         beta = np.nan_to_num(betaincinv(mean_for / scale_for, mean_against / scale_against, tail))
         share = beta * scale_for / (beta * scale_for + (1 - beta) * scale_against)
         return estimate, np.minimum(estimate, known + np.floor(unchecked * share))

@@ -1,7 +1,7 @@
 """One sample, from the catalogue's probabilities and people's verdicts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,17 +11,25 @@ import pyarrow.parquet as pq
 from talktag.files.errors import InputError, did_you_mean
 from talktag.files.ids import keys_of
 from talktag.labels.names import normalise
-from talktag.labels.verdict_files import settle
+from talktag.labels.verdict_files import CODE, draw_code, places_of, settle
 from talktag.prediction.tagged import slugs
-from talktag.samples.cuts import checks_needed, choose_cut
-from talktag.samples.draws import expected_size, next_draw, priorities, random_numbers
-from talktag.samples.intervals import ESTIMATES, Evidence
-from talktag.samples.records import Draws, match_draws
+from talktag.samples.cuts import Cut, checks_needed, choose_cut
+from talktag.samples.draws import Records, Try, expected_size, next_draw, priorities
+from talktag.samples.evidence import Gathered, gather
+from talktag.samples.intervals import ESTIMATES, GONE, Evidence
 from talktag.samples.summary import Outcome, doubts
 from talktag.settings.samples import Sample
 
-# Up to this share they are no cause for doubt, and only the sentence counts them.
-USUALLY_UNFAMILIAR = 0.05
+
+@dataclass(frozen=True)
+class Assessed:
+    ranked: pd.DataFrame  # the catalogue, by falling probability
+    found: Gathered
+    evidence: Evidence
+    cut: Cut | None  # None before the first verdict
+    asked: pd.Series  # by place, the chance of each subject that needs a verdict
+    random: np.ndarray  # of every subject, in a further draw
+    disputed: list[str]
 
 
 @dataclass(frozen=True)
@@ -42,47 +50,48 @@ def read_probabilities(path: Path | str, targets: Sequence[str], tag: str) -> pd
     return pd.read_parquet(path, columns=wanted).rename(columns={column: "probability"})
 
 
-def make_sample(
-    catalogue: pd.DataFrame,
-    verdicts: pd.DataFrame,
-    sample: Sample,
-    records: Path,
-    notes: Sequence[str] = (),
-    read_only: bool = False,
-) -> Made:
-    """`records` is the folder that keeps this data set's draws, and `notes` join the status.
+def assess(
+    catalogue: pd.DataFrame, verdicts: pd.DataFrame, sample: Sample, records: Path, read_only: bool = False
+) -> Assessed:
+    """Gather the evidence, draw whatever more is due, and test the cuts. `records` keeps this data set's draws.
 
     Subjects that are not `familiar` are in no sample. They are drawn like the least likely, and count in the estimates.
     """
     trusted = catalogue["probability"].where(catalogue.get("familiar", np.ones(len(catalogue), bool)))
     ranked = catalogue.drop(columns="familiar", errors="ignore").assign(probability=trusted)
     ranked = ranked.sort_values("probability", ascending=False, kind="stable", ignore_index=True)
-    ranked = ranked.drop(columns=["ra", "dec"]) if ranked["ra"].isna().all() else ranked
     keys, probability = keys_of(ranked["subject_id"]), ranked["probability"].fillna(0).to_numpy(float)
-    familiar = probability[: trusted.count()]
-    unfamiliar = len(ranked) - len(familiar)
-    random, priority = random_numbers(keys, sample), priorities(probability, sample)
-    draws = Draws(records / f"{normalise(sample.tag)}-{sample.seed}", random, read_only)
-
+    unfamiliar, priority = len(ranked) - trusted.count(), priorities(probability, sample)
     settled = settle(verdicts[verdicts["chance"].notna() & (verdicts["cleaned"] == normalise(sample.tag))])
-    rows = settled.pairs.assign(place=places_of(settled.pairs["key"], keys))
-    rows = rows[rows["place"] >= 0].drop_duplicates("place")
-    matched, places = match_draws(rows, draws, priority), rows["place"].to_numpy()
-    evidence = Evidence(probability, matched.chances, places, rows["verdict"].to_numpy(str), unfamiliar=unfamiliar)
+    rows, everybody = _placed(settled.pairs, keys)
+    draws = Records(records, sample.tag, everybody, read_only)
 
-    waiting, draw = max(min(sample.check, len(ranked)) - len(rows), 0) if len(familiar) else 0, np.zeros(len(ranked))
-    if waiting:
-        draws.add(draw := next_draw(priority, random, places, waiting))
-    asked = np.setdiff1d(np.flatnonzero(random < draw), places)
-    asked = asked[np.argsort(random[asked] * 2**30 % 1)]  # the last digits have no bearing on being drawn
-    to_check = ranked.iloc[asked].drop(columns="probability").assign(chance=[float(f"{c:.6g}") for c in draw[asked]])
-    to_check.insert(1, "tag", sample.tag)
-    to_check.insert(2, "verdict", "")
+    found = gather(rows, draws, sample.seed, probability, unfamiliar, priority)
+    asked = _further_draw(found, draws, sample.check, priority) if trusted.count() else found.blank.iloc[:0]
+    if len(asked) and asked.index.isin(rows.index).all():  # verdicts whose own record is lost have answered it
+        found = gather(rows, draws, sample.seed, probability, unfamiliar, priority)
 
-    cut = choose_cut(evidence, sample) if len(rows) and len(familiar) else None
+    this_try = Try(records, sample, keys, found.evidence.places, int(found.tried_unseen))
+    evidence = replace(found.evidence, failed_tries=this_try.number)
+    cut = choose_cut(evidence, sample) if len(evidence.checked) and trusted.count() else None
+    # Less than half of a draw gives no hint of how it will end.
+    if cut and evidence.representative and len(evidence.checked) >= len(found.blank) and not read_only:
+        this_try.record(cut.certified, finished=found.blank.empty)
+    asked, random = asked[~asked.index.isin(rows.index)], draws.random(found.seed)[: len(ranked)]
+    return Assessed(ranked, found, evidence, cut, asked, random, settled.disagreements["subject_id"].unique().tolist())
+
+
+def make_sample(
+    catalogue: pd.DataFrame, verdicts: pd.DataFrame, sample: Sample, records: Path, read_only: bool = False
+) -> Made:
+    """The cut that was measured or, until there is one, that which the model expects."""
+    state = assess(catalogue, verdicts, sample, records, read_only)
+    evidence, cut, waiting = state.evidence, state.cut, len(state.asked)
+    ranked = state.ranked.drop(columns=["ra", "dec"]) if state.ranked["ra"].isna().all() else state.ranked
+    familiar = evidence.probability[: len(ranked) - evidence.unfamiliar]
     needed = 0 if cut and cut.certified else waiting or None
     if cut and needed is None:
-        needed = checks_needed(evidence, sample, priority, random)
+        needed = checks_needed(evidence, sample, priorities(evidence.probability, sample), state.random)
     if cut and (cut.certified or (evidence.representative and not waiting)):
         size, estimates, curve = int(cut.row["subjects"]), cut.row[ESTIMATES], cut.curve
     else:
@@ -90,34 +99,49 @@ def make_sample(
     outcome = Outcome(
         sample=sample,
         catalogue=len(ranked),
-        unfamiliar=unfamiliar,
+        unfamiliar=evidence.unfamiliar,
         subjects=size,
-        threshold=probability[size - 1] if size else np.nan,
-        checked=len(rows),
+        threshold=evidence.probability[size - 1] if size else np.nan,
+        checked=int((evidence.verdicts != "").sum()),
         waiting=waiting,
         needed=needed,
         estimates=estimates,
     )
-    doubted = doubts(
-        unsure=int((evidence.verdicts == "unsure").sum()),
-        disputed=settled.disagreements["subject_id"].unique().tolist(),
-        beyond_reach=evidence.beyond_reach if len(rows) else 0,
-        strangers=len(settled.pairs) - len(rows),
-        unrecorded=matched.unrecorded,
-        unfamiliar=unfamiliar if unfamiliar > USUALLY_UNFAMILIAR * len(ranked) else 0,
-    )
+    summary = outcome.row(doubts(evidence, state.found, state.disputed))
     so_far = cut.row if cut and evidence.representative else None
-    return Made(ranked.head(size), to_check, outcome.row([*doubted, *notes]), curve, so_far)
+    return Made(ranked.head(size), _check_rows(ranked, state.asked, state.random, sample.tag), summary, curve, so_far)
 
 
-def places_of(wanted: pd.Series, keys: pd.Series) -> np.ndarray:
-    """In the catalogue, or -1. A spreadsheet drops an id's leading zeros."""
-    unpadded = keys.str.lstrip("0")
-    places = np.full(len(wanted), -1)
-    for names in (unpadded, keys):
-        found = names[names.isin(wanted)].drop_duplicates(keep=False)
-        places = wanted.map(pd.Series(found.index, found)).fillna(pd.Series(places, wanted.index)).to_numpy(int)
-    return places
+def _placed(verdicts: pd.DataFrame, keys: pd.Series) -> tuple[pd.DataFrame, pd.Series]:
+    """The verdicts by their subject's place, and the keys. Subjects that the catalogue lacks come after its own."""
+    places = places_of(verdicts["key"], keys)
+    others = verdicts["key"][places < 0]
+    if len(others) and keys.str.startswith("0").any() and keys.str.len().nunique() == 1:
+        others = others.mask(others.str.isdigit(), others.str.zfill(len(keys[0])))
+    places = np.where(places < 0, len(keys) + (places < 0).cumsum() - 1, places)
+    everybody = pd.concat([keys, others], ignore_index=True)
+    return verdicts.set_axis(places)[~everybody.iloc[places].duplicated().to_numpy()], everybody
+
+
+def _further_draw(found: Gathered, draws: Records, check: int, priority: np.ndarray) -> pd.Series:
+    """By place, the chances of the subjects to ask about: the rest of the begun draws, and more up to `check`."""
+    places, verdicts = found.evidence.places, found.evidence.verdicts
+    drawn = places[places != GONE]
+    more = min(check - int(((places != GONE) | (verdicts != "")).sum()), len(priority) - len(drawn))
+    if more <= 0:
+        return found.blank
+    chances = next_draw(priority, draws.random(found.seed)[: len(priority)], drawn, more)
+    draws.add(draw := draws.new(found.seed, chances))
+    new = np.setdiff1d(np.flatnonzero(draw.holds), drawn)
+    return pd.concat([found.blank, pd.Series(chances[new], new)])
+
+
+def _check_rows(ranked: pd.DataFrame, asked: pd.Series, random: np.ndarray, tag: str) -> pd.DataFrame:
+    asked = asked.iloc[np.argsort(random[asked.index] * 2**30 % 1)]  # the last digits have no bearing on being drawn
+    rows = ranked.iloc[asked.index].drop(columns="probability")
+    rows.insert(1, "tag", tag)
+    rows.insert(2, "verdict", "")
+    return rows.assign(**{CODE: pd.Series(map(draw_code, rows["subject_id"], asked), rows.index, "str")})
 
 
 def _expected(probability: np.ndarray) -> pd.DataFrame:

@@ -9,8 +9,12 @@ import pandas as pd
 
 from talktag.files.errors import sample as some
 from talktag.files.fits_tables import write_fits_table
+from talktag.samples.evidence import Gathered
+from talktag.samples.intervals import GONE, Evidence
 from talktag.settings.samples import Sample
 
+# Up to this share they are no cause for doubt, and only the sentence counts them.
+USUALLY_UNFAMILIAR = 0.05
 KEYWORDS = {
     "tag": "TAG",
     "threshold": "THRESH",
@@ -87,18 +91,25 @@ class Outcome:
         )
 
 
-def doubts(
-    unsure: int, disputed: Sequence[str], beyond_reach: int, strangers: int, unrecorded: int, unfamiliar: int
-) -> list[str]:
+def doubts(evidence: Evidence, found: Gathered, disputed: Sequence[str]) -> list[str]:
+    gone, given = evidence.places == GONE, evidence.verdicts != ""
+    unfamiliar = evidence.unfamiliar * (evidence.unfamiliar > USUALLY_UNFAMILIAR * len(evidence.probability))
     counted = (
-        (unsure, "unsure verdicts widen the intervals"),
+        ((evidence.verdicts == "unsure").sum(), "unsure verdicts widen the intervals"),
         (len(disputed), f"subjects divide the reviewers, such as {some(disputed, 3)}"),
-        (beyond_reach, "subjects joined the catalogue after the draw, or lie in a part of it that was left blank"),
-        (strangers, "verdicts are on subjects that are not in the catalogue, and are left out"),
-        (unrecorded, "verdicts are from a draw that is not on record, which can widen the intervals"),
+        (evidence.beyond_reach * given.any(), "subjects joined the catalogue after the draw"),
+        ((gone & given).sum(), "checked subjects are not in the catalogue now, and still stand for others"),
+        ((gone & ~given).sum(), "drawn subjects left the catalogue without a verdict, and count as unsure"),
+        (found.strangers, "verdicts are on subjects that are in no draw and not in the catalogue, and are left out"),
+        (
+            found.unrecorded,
+            "verdicts are from a draw that is not on record, and count again once its folder is restored",
+        ),
         (unfamiliar, "unfamiliar or unscored subjects are in no sample, but count in the population"),
     )
-    return [f"{count:,} {text}" for count, text in counted if count]
+    notes = [f"{count:,} {text}" for count, text in counted if count]
+    notes += ["the record of a draw was missing, and was made again"] * found.restored
+    return notes + [f"this is try {evidence.failed_tries + 1}, so its test is stricter"] * bool(evidence.failed_tries)
 
 
 def short_line(row: pd.Series) -> str:

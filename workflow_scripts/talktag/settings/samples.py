@@ -49,10 +49,18 @@ def _distinct(samples: list[Sample]) -> list[Sample]:
 Samples = Annotated[list[Sample], AfterValidator(_distinct)]
 
 
+class TagNames(Record):
+    """What the tag of a verdict may be a plural or a misspelling of."""
+
+    names: list[str] = []
+    corrections: Path | None = None
+
+
 class MakeSample(Record):
     sample: Sample
     verdicts: list[Path]
     encoding: str
+    corrections: Path | None = None
     # Snakemake must not know of these, as it deletes a job's outputs before the job starts.
     check_file: str
     blank_check_file: str
