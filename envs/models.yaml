@@ -1,5 +1,6 @@
 channels:
   - conda-forge
+  - nodefaults
 dependencies:
   - python >=3.11,<3.14
   - astropy-base >=7

@@ -30,6 +30,8 @@ def tensors_in(value):
 
 def put(value, device):
     for tensor in tensors_in(value) if device != CPU else ():
+        if device.type == "mps":
+            assert threading.current_thread() is threading.main_thread(), "two threads on a Mac's GPU crash torch"
         if device_of(tensor) != device:
             assert hardware._turns(str(device)).takers, f"{device} is used outside a turn"
             tensor.untyped_storage().card = device
@@ -49,7 +51,7 @@ class PretendCard(TorchFunctionMode):
             raise TypeError(f"can't convert {own} device type tensor to numpy")
         if name in ("to", "cpu"):
             return self._moved(arguments[0], own, [CPU] if name == "cpu" else arguments[1:], options)
-        if "cuda" in str(asked := options.get("device")):
+        if str(asked := options.get("device")).startswith(("cuda", "mps")):
             return put(function(*arguments, **options | {"device": CPU}).clone(), torch.device(asked))
         used = {device_of(each) for each in tensors_in([arguments, options]) if each.ndim or device_of(each) != CPU}
         if name in MIXING or (name in ("__getitem__", "__setitem__") and own != CPU):
@@ -86,6 +88,7 @@ def pretend_cards(locks, count=1, capability=(8, 0), built=("sm_75", "sm_80", "s
         for name, stand_in in stand_ins.items():
             patch.setattr(torch.cuda, name, stand_in)
         patch.setattr(torch.backends.mps, "is_available", lambda: False)
+        patch.setattr(torch.mps, "empty_cache", lambda: None)
         patch.setattr(threading.Thread, "run", run_with_cards)
         patch.setattr(turns, "FOLDER", locks)
         patch.setattr(cards, "DRIVER_FILE", locks)

@@ -15,7 +15,7 @@ from projects import CHECKOUT
 from talktag.encoders import turns
 from talktag.encoders.batches import run_batches
 from talktag.encoders.cards import card_name
-from talktag.encoders.hardware import choose_hardware
+from talktag.encoders.hardware import Hardware, choose_hardware
 from talktag.files.errors import InputError
 from talktag.workflow.config import parse_config
 
@@ -83,13 +83,43 @@ def test_the_card_is_held_only_while_batches_run(tmp_path):
         assert is_free("cuda:1") and torch.backends.cuda.cudnn_sdp_enabled()
         assert next(batches)[1].tolist() == [[0, 0]] and next(batches)[1].tolist() == [[0.5, 0.5]]
         with card.turn():
-            assert not (torch.backends.cuda.cudnn_sdp_enabled() or torch.backends.cudnn.allow_tf32)
+            assert not torch.backends.cuda.cudnn_sdp_enabled()
         assert not is_free("cuda:1") and is_free("cuda:0")
         del batches
         assert is_free("cuda:1") and torch.backends.cuda.cudnn_sdp_enabled()
         with pytest.raises(ZeroDivisionError), card.turn():
             raise ZeroDivisionError
         assert is_free("cuda:1")
+
+
+@pytest.mark.parametrize("precision", ["tf32", "ieee"])
+def test_float32_means_float32_whatever_a_notebook_has_set(tmp_path, precision):
+    switches = (torch.backends.cudnn.conv, torch.backends.cuda.matmul)
+    before = [each.fp32_precision for each in switches]
+    try:
+        for each in switches:
+            each.fp32_precision = precision
+        with pretend_cards(tmp_path), choose_hardware("cuda", "float32").turn():
+            assert [each.fp32_precision for each in switches] == ["ieee", "ieee"] and torch.backends.cudnn.deterministic
+        assert [each.fp32_precision for each in switches] == [precision] * 2 and not torch.backends.cudnn.deterministic
+    finally:
+        for each, value in zip(switches, before, strict=True):
+            each.fp32_precision = value
+
+
+def test_threads_take_turns_on_a_macs_gpu(tmp_path):
+    mac, began = Hardware("mps", torch.float32, 2), threading.Event()
+
+    def work():
+        with mac.turn():
+            began.set()
+
+    with pretend_cards(tmp_path):
+        with mac.turn(), mac.turn():
+            (waiting := threading.Thread(target=work)).start()
+            assert not began.wait(0.2)
+        waiting.join()
+    assert began.is_set()
 
 
 def test_a_turn_waits_for_another_users_whatever_the_umask(tmp_path, monkeypatch, capsys):

@@ -1,12 +1,15 @@
 """The GPU path on a pretend card. It shows that every tensor is where it must be, and nothing of a real card."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
 
 from pretend_card import pretend_cards
 from projects import CHECKOUT, checked, picture
-from talktag.encoders import image_encoder
+from talktag.encoders import hardware, image_encoder, text_encoder
+from talktag.encoders.acceleration import freeze
 from talktag.encoders.batches import run_batches
 from talktag.encoders.checkpoints import fetch
 from talktag.encoders.embedder import Embedder
@@ -49,6 +52,15 @@ def test_encoders_give_the_cpus_vectors(encoders, tmp_path, role, spec):
     np.testing.assert_allclose(found, embed(encoders, tmp_path, "cpu", role, **spec), atol=1e-4)
 
 
+def test_on_a_mac_the_threads_that_decode_images_keep_off_the_gpu(encoders, tmp_path, monkeypatch):
+    with pretend_cards(tmp_path), monkeypatch.context() as patch:
+        patch.setattr(torch.backends.mps, "is_available", lambda: True)
+        found = embed(encoders, tmp_path, "mps", "image", pooling="first", preprocessing={})
+    np.testing.assert_allclose(
+        found, embed(encoders, tmp_path, "cpu", "image", pooling="first", preprocessing={}), atol=1e-4
+    )
+
+
 @pytest.mark.parametrize("name", ["paper", "tuned", "../model_format_2/catalogue"])
 def test_stored_models_give_the_cpus_probabilities(tmp_path, monkeypatch, name):
     def predict(device):
@@ -74,6 +86,28 @@ def test_the_workflow_fine_tunes_and_tags(project):
     (single,) = (each for each in load_models(project.results / "model").models if each.distilled)
     assert single.familiarity.spreads.keys() == {"radio", "optical", "radio+optical"}
     assert run.jobs["fine_tune"] and tagged["p_bent"][bent].mean() > 2 * tagged["p_bent"][~bent].mean()
+
+
+def test_the_check_for_a_real_card_passes_a_right_one_and_fails_a_wrong_one(encoders, tmp_path, monkeypatch, capsys):
+    monkeypatch.syspath_prepend(CHECKOUT / "benchmarks")
+    import check_gpu
+
+    def agrees():
+        load = partial(check_gpu.encoder, InputSpec(checkpoint=fetch(str(encoders / "text"))), [*TEXTS, "a blob"])
+        return check_gpu.compare("text", load, "cuda:0", 4, check_gpu.VECTOR_LIMITS, relative=True)
+
+    def spoil(model, card):
+        freeze(model, card)
+        with card.turn():
+            model.embeddings.LayerNorm.bias += 0.1 * (card.kind == "cuda")
+
+    monkeypatch.setattr(hardware, "_fastest_precision", lambda device: "float32")
+    with pretend_cards(tmp_path):
+        assert agrees()
+        monkeypatch.setattr(text_encoder, "freeze", spoil)
+        assert not agrees() and "BEYOND" in capsys.readouterr().out
+    with pretend_cards(tmp_path, count=0), pytest.raises(SystemExit, match="nothing was checked"):
+        check_gpu.main("auto", 4, None)
 
 
 def test_a_network_that_is_left_on_the_cpu_is_noticed(encoders, tmp_path, monkeypatch):

@@ -4,3 +4,5 @@ rerun-triggers: [mtime, params, input, software-env]
 rerun-incomplete: true
 # The workflow takes its own lock, which needs no --unlock after a killed run.
 nolock: true
+# The default one runs a solver that has no build for Apple silicon.
+scheduler: greedy

@@ -74,8 +74,8 @@ def run_batches(
     """Each batch's row numbers with the model's output.
 
     On a CPU each core takes whole batches, which is faster than sharing one and gives the same result on
-    any number of cores. On a GPU the cores prepare batches ahead, so that the card does not wait,
-    and the turn lasts until the last is read. A batch reaches `forward` on the device, and otherwise as prepared.
+    any number of cores. On a GPU the cores prepare batches ahead, on `hardware.prepares_on`.
+    The card is reserved until the last is read, and a batch reaches `forward` on it.
     """
     model = Halving(forward, hardware)
 
@@ -86,5 +86,5 @@ def run_batches(
     if hardware.kind == "cpu":
         yield from in_threads(lambda batch: finish(prepare(batch)), batches, hardware.threads)
     else:
-        with hardware.turn(), closing(in_threads(prepare, batches, hardware.threads)) as prepared:
+        with hardware.reserved(), closing(in_threads(prepare, batches, hardware.threads)) as prepared:
             yield from map(finish, prepared)

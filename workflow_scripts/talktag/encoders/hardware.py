@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
@@ -20,6 +21,8 @@ AFFECTS_RESULTS = False
 INT8_INSTRUCTIONS = ("avx512_vnni", "avx_vnni")
 
 log = logging.getLogger(__name__)
+# torch crashes if two threads use a Mac's GPU at once.
+_one_thread_on_mps = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,11 @@ class Hardware:
     def kind(self) -> str:
         return self.device.partition(":")[0]
 
+    @property
+    def prepares_on(self) -> str:
+        """The device for tensors that other threads make ahead of the network."""
+        return "cpu" if self.kind == "mps" else self.device
+
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.kind, self.dtype, enabled=self.dtype != torch.float32)
 
@@ -42,6 +50,12 @@ class Hardware:
 
         Afterwards, working memory goes back to the card. Tensors that are still referred to, such as weights, stay.
         """
+        with self.reserved(), _one_thread_on_mps if self.kind == "mps" else nullcontext():
+            yield
+
+    @contextmanager
+    def reserved(self) -> Iterator[None]:
+        """Keep other processes off the card between turns."""
         with (
             torch.cuda.device(self.device) if self.kind == "cuda" else nullcontext(),
             nullcontext() if self.kind == "cpu" else _turns(self.device).take(),
@@ -56,12 +70,22 @@ def _turns(device: str) -> Turns:
 
 @contextmanager
 def _on_cuda() -> Iterator[None]:
-    # float32 is to mean float32. cuDNN's attention makes a new plan for each length of text.
+    # cuDNN's attention makes a new plan for each length of text.
     attention = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+    # float32 is to mean float32. `cudnn.flags` fails once a notebook has used these newer switches.
+    cudnn = torch.backends.cudnn
+    wanted: list[tuple[object, str, object]]
+    wanted = [(each, "fp32_precision", "ieee") for each in (cudnn.conv, torch.backends.cuda.matmul)]
+    wanted += [(cudnn, "enabled", True), (cudnn, "benchmark", False), (cudnn, "deterministic", True)]
+    before = [(owner, name, getattr(owner, name)) for owner, name, _ in wanted]
     try:
-        with torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False), sdpa_kernel(attention):
+        for switch in wanted:
+            setattr(*switch)
+        with sdpa_kernel(attention):
             yield
     finally:
+        for switch in before:
+            setattr(*switch)
         torch.cuda.empty_cache()
 
 

@@ -31,7 +31,7 @@ class ImageEncoder:
         step = max(1, PIXELS_PER_BATCH[self.hardware.kind] // size**2)
 
         def prepare(start: int) -> tuple[list[int], torch.Tensor]:
-            places, images = render(refs[start : start + step], self.how, size, self.hardware.device)
+            places, images = render(refs[start : start + step], self.how, size, self.hardware.prepares_on)
             return [start + place for place in places], images
 
         return run_batches(range(0, len(refs), step), prepare, self.backbone, self.hardware)
