@@ -18,8 +18,7 @@ from astropy.io import fits
 
 from talktag.catalogue.table import CatalogueRows
 from talktag.images.cutout_files import as_fits
-from talktag.images.cutouts import Cutout
-from talktag.images.mosaics import Mosaics
+from talktag.images.mosaics import Cutout, Mosaics
 from talktag.images.refs import ImageFile, ImageRef
 
 STEP = 2 / 3600  # degrees a pixel

@@ -119,7 +119,7 @@ def test_tiles_of_different_scales_give_one_grid(tmp_path):
 
 
 def test_shrinking_does_not_alias(tmp_path, monkeypatch):
-    monkeypatch.setattr("talktag.images.cutouts.MOST_PIXELS", 20)
+    monkeypatch.setattr("talktag.images.mosaics.MOST_PIXELS", 20)
     fits.writeto(tmp_path / "a.fits", np.sin(np.indices((200, 200))[1] * 2 * np.pi / 5.3), tile_header(RA, DEC))
     plane = locate(tmp_path, size="200 arcsec")[0].plane()
     assert plane.shape == (20, 20) and np.abs(plane).max() < 0.02

@@ -18,8 +18,7 @@ from talktag.files.outputs import Writer
 from talktag.files.progress import progress
 from talktag.files.tables import read_table
 from talktag.images.cutout_files import STRETCHES, FileNames, Look, as_fits, as_png
-from talktag.images.cutouts import Cutout
-from talktag.images.mosaics import Mosaics
+from talktag.images.mosaics import Cutout, Mosaics
 from talktag.images.refs import Problem
 from talktag.images.usable import BadImage
 from talktag.settings.sizes import Plane

@@ -13,7 +13,7 @@ from PIL.PngImagePlugin import PngInfo
 
 from talktag.files.digests import text_digest
 from talktag.files.outputs import SIMULATED
-from talktag.images.cutouts import Cutout
+from talktag.images.mosaics import Cutout
 from talktag.images.noise import level_and_sigma
 from talktag.images.pixels import LEGEND, scaled
 from talktag.images.thumbnails import as_picture

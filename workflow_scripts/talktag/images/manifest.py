@@ -4,12 +4,14 @@ import random
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-
-import pandas as pd
+from typing import TYPE_CHECKING
 
 from talktag.files.errors import InputError
 from talktag.images.lists import Entry
 from talktag.images.refs import ImageRef, Located, Problem
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # Past this share of failures the cause is the configuration, not the odd lost file.
 MOST_UNUSABLE = 0.5
@@ -46,7 +48,9 @@ def spot_check(listed: Iterable[Entry]) -> None:
         require_most(check_images(refs), name)
 
 
-def problems(checked: Iterable[Entry]) -> pd.DataFrame:
+def problems(checked: Iterable[Entry]) -> "pd.DataFrame":
+    import pandas as pd
+
     rows = (
         (subject_id, name, each.path, each.reason)
         for subject_id, own in checked
