@@ -1,9 +1,12 @@
 from functools import partial
 from pathlib import Path
 
-from talktag.dataset.held_targets import with_held_targets
+import pandas as pd
+
 from talktag.dataset.lock import Lock
+from talktag.dataset.top_targets import with_top_targets
 from talktag.files.errors import sample
+from talktag.files.ids import among
 from talktag.labels.advice import advise
 from talktag.labels.corrections import read_corrections
 from talktag.labels.pairs import NO_STATEMENTS, rank_pairs, unused_verdicts
@@ -26,7 +29,12 @@ with running(CleanTags) as job:
         ignore=settings.ignore,
         min_volunteers=settings.min_volunteers,
     )
-    cleaned = clean(targets) if targets else with_held_targets(clean, settings, Lock(job.wildcards.dataset))
+    if split := job.settings.split:
+        subjects = pd.read_parquet(job.input.subjects, filters=[("status", "==", "matched")])
+        tagged = subjects[among(subjects["key"], statements["key"][statements["positive_only"].astype(bool)])]
+        cleaned = with_top_targets(clean, tagged, settings, split, Lock(job.wildcards.dataset))
+    else:
+        cleaned = clean(targets)
     advice = advise(cleaned, settings.targets, settings.ignore)
     job.write.table(cleaned.audit, job.output.audit, job.output.decisions)
     job.write.table(cleaned.support, job.output.support)
