@@ -12,7 +12,7 @@ import torch
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
 
-from talktag.encoders import cards, hardware, turns
+from talktag.encoders import hardware, turns
 
 CPU = torch.device("cpu")
 # These take tensors on two devices. Indexing does too, if what is indexed is on the card.
@@ -91,7 +91,7 @@ def pretend_cards(locks, count=1, capability=(8, 0), built=("sm_75", "sm_80", "s
         patch.setattr(torch.mps, "empty_cache", lambda: None)
         patch.setattr(threading.Thread, "run", run_with_cards)
         patch.setattr(turns, "FOLDER", locks)
-        patch.setattr(cards, "DRIVER_FILE", locks)
+        patch.setattr(hardware, "DRIVER_FILE", locks)
         patch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
         try:
             yield

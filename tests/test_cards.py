@@ -14,8 +14,7 @@ from pretend_card import pretend_cards
 from projects import CHECKOUT
 from talktag.encoders import turns
 from talktag.encoders.batches import run_batches
-from talktag.encoders.cards import card_name
-from talktag.encoders.hardware import Hardware, choose_hardware
+from talktag.encoders.hardware import Hardware, card_name, choose_hardware
 from talktag.files.errors import InputError
 from talktag.workflow.config import parse_config
 

@@ -53,6 +53,8 @@ def outcome(
 
 
 def _in_all(plan: Plan, name: str) -> list[str]:
+    if name in plan.only_counted:
+        return ["audit"]
     if name in plan.unlabelled:
         return ["explore"]
     return ["report" if name in plan.trained else "predict", "samples", *["explore"] * plan.demo]

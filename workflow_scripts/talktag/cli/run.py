@@ -1,4 +1,4 @@
-"""Running Snakemake on this workflow, with its output in a log."""
+"""Running Snakemake on this workflow: a line for each stage, bars for the work in hand, and its output in a log."""
 
 import io
 import os
@@ -7,28 +7,99 @@ import signal
 import sys
 import time
 from argparse import Namespace
+from collections import Counter
 from contextlib import redirect_stderr, suppress
+from datetime import timedelta
 from pathlib import Path
 from subprocess import PIPE, Popen
 from threading import Thread
 from typing import IO
 
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TaskID, TextColumn
 from snakemake.cli import parse_args, parse_config
 from snakemake.utils import update_config
 
 from talktag.cli.configuration import read_configuration
 from talktag.cli.outcome import failure, outcome, saved_summaries
-from talktag.cli.stages import Stages
 from talktag.files.errors import InputError
 from talktag.files.home import HOME
-from talktag.files.progress import PACE
+from talktag.files.progress import LINE, PACE
 from talktag.settings.forum import MAY_BE_PRIVATE
 
+TITLES = {
+    "demo": "Simulating the demo's data",
+    "audit": "Reading and cleaning the data",
+    "images": "Collecting the images",
+    "split": "Splitting the subjects",
+    "embed": "Encoding text and images",
+    "train": "Training the models",
+    "tables": "Scoring the models",
+    "tagger": "Building the catalogue's model",
+    "predict": "Tagging the catalogue",
+    "samples": "Drawing the samples",
+    "explore": "Indexing the catalogue",
+    "topics": "Finding the forum's topics",
+    "report": "Writing the report",
+    "reproduce": "Handling the archive",
+}
+PLANNED = re.compile(r"(?P<rule>\w+) +(?P<jobs>\d+)\n")
+JOB = re.compile(r"(?:(?:local)?rule|(?P<finished>Finished) jobid: \d+ \(Rule:) (?P<rule>\w+)[:)]\n")
 # Snakemake's options that run no job, or that are about its own output.
 LEFT_TO_SNAKEMAKE = re.compile(
     r"dryrun|touch|report(er)?|lint|archive|unlock|containerize|export_cwl|generate_unit_tests|immediate_submit|logger"
     r"|quiet|verbose|debug|(list|print|delete|cleanup).*|.*(dag|graph|summary|notebook|_only|cleanup_(envs|images))"
 )
+
+
+class Stages(Progress):
+    def __init__(self) -> None:
+        sys.stdout.reconfigure(encoding="utf-8", line_buffering=True)  # type: ignore[union-attr]
+        console = Console(force_terminal=sys.stdout.isatty())
+        what, left = (TextColumn(text, markup=False) for text in ("{task.description}", "{task.fields[left]}"))
+        columns = SpinnerColumn(), what, BarColumn(20), MofNCompleteColumn(), left
+        super().__init__(*columns, console=console, transient=True, disable=not console.is_interactive)
+        self.began, self.jobs, self.done = time.monotonic(), Counter[str](), Counter[str]()
+        self.rows: dict[str, TaskID] = {}
+        self.title_of = {
+            rule.partition(":")[0]: TITLES.get(script[1], script[1].capitalize())
+            for path in HOME.glob("rules/*.smk")
+            for rule in path.read_text(encoding="utf-8").split("\nrule ")[1:]
+            if (script := re.search(r"workflow_scripts/(\w+)/", rule))
+        }
+        self._draw("", "Checking what has to run", 0, None)
+
+    def say(self, line: str) -> None:
+        self.console.out(line.rstrip("\n"), highlight=False)
+
+    def follow(self, line: str) -> bool:
+        """Take a line of Snakemake's stderr, and say whether it belongs in the log."""
+        if (work := LINE.match(line)) and not self.disable:
+            what = work["what"]
+            self._draw(work["process"] + what, what, int(work["done"]), int(work["total"]), work["left"])
+            return False
+        if line.startswith("talktag: ") and not line.startswith("talktag: error:"):
+            self.say(line)
+        elif (planned := PLANNED.fullmatch(line)) and (title := self.title_of.get(planned["rule"])):
+            self.jobs[title] += int(planned["jobs"])
+        elif (job := JOB.fullmatch(line)) and (title := self.title_of.get(job["rule"])):
+            self.done[title] += bool(job["finished"])
+            self._draw("", "", 0, 0)
+            self._draw(title, title, self.done[title], self.jobs[title])
+            if self.done[title] == self.jobs[title]:
+                self.say(f"✓ {title} ({self.jobs[title]} step{'s' * (self.jobs[title] > 1)})")
+        return True
+
+    def summary(self) -> str:
+        if not self.done:
+            return "Nothing to do: everything asked for is up to date."
+        took = timedelta(seconds=round(time.monotonic() - self.began))
+        return f"Done in {took}. Only the steps above had to run."
+
+    def _draw(self, key: str, what: str, done: int, total: int | None, left: str = "") -> None:
+        if key not in self.rows:
+            self.rows[key] = self.add_task(what, total=total, left=left)
+        self.update(self.rows[key], completed=done, total=total, left=left, visible=done != total)
 
 
 def run(arguments: list[str], full_output: bool) -> int:

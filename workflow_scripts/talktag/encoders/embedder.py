@@ -11,9 +11,8 @@ import numpy as np
 from talktag.encoders.checkpoints import NO_ENCODER, torchvision_model, verified
 from talktag.encoders.hardware import Hardware
 from talktag.encoders.image_encoder import ImageEncoder
-from talktag.encoders.pair_encoder import PairEncoder
 from talktag.encoders.store import Store
-from talktag.encoders.text_encoder import TextEncoder
+from talktag.encoders.text_encoder import PairEncoder, TextEncoder
 from talktag.files.digests import code_digest, text_digest
 from talktag.files.errors import InputError
 from talktag.files.progress import progress
@@ -37,7 +36,7 @@ class Embedder:
 
     def _namespace(self) -> str:
         """All that decides a vector, but for its input."""
-        encoder = "image" if self.spec.preprocessing else "pair" if self.spec.pooling == "pair" else "text"
+        encoder = "image" if self.spec.preprocessing else "text"
         weights = (
             self.checkpoint.digest,
             self.checkpoint.format,

@@ -1,8 +1,9 @@
-"""Vectors for texts."""
+"""Vectors for texts, and the logits of a classifier that reads two together."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,12 +12,13 @@ from talktag.encoders.acceleration import finish_first_token_only, freeze
 from talktag.encoders.batches import run_batches, unpadded_batches
 from talktag.encoders.hardware import Hardware
 from talktag.encoders.loading import alike, load_transformers, refusal, refusing, try_out
-from talktag.encoders.tokens import Windows, load_tokenizer, window_length
 from talktag.settings.inputs import Checkpoint
 
 TOKENS_PER_BATCH = {"cpu": 512, "mps": 8192, "cuda": 32768}
 LONGEST_WINDOW = 512
 TEXTS_PER_ROUND = 20_000
+PAIRS_PER_BATCH = {"cpu": 16, "mps": 64, "cuda": 256}
+LONGEST_PAIR = 128
 
 
 class TextEncoder:
@@ -84,3 +86,75 @@ class TextEncoder:
     def _pool(self, tokens: torch.Tensor) -> torch.Tensor:
         states = self.model(input_ids=tokens).last_hidden_state
         return states[:, 0] if self.pooling == "first" else states.float().mean(1)
+
+
+class PairEncoder:
+    """An item is the two texts with a tab between."""
+
+    def __init__(self, checkpoint: Checkpoint, hardware: Hardware) -> None:
+        self.hardware = hardware
+        self.model = load_transformers(checkpoint, "AutoModelForSequenceClassification")
+        self.tokenizer = load_tokenizer(checkpoint)
+        self.longest = window_length(self.model, self.tokenizer, LONGEST_PAIR)
+        try_out(checkpoint, "two texts", lambda: self.model(**self.tokenizer("a b", "c d", return_tensors="pt")).logits)
+        freeze(self.model, hardware)
+
+    def __call__(self, items: Sequence[str]) -> Iterator[tuple[list[int], np.ndarray]]:
+        first, second = map(list, zip(*(item.split("\t", 1) for item in items), strict=True))
+        # A special token typed in a label is text; BART refuses a batch with uneven numbers of them.
+        encoded = self.tokenizer(first, second, truncation=True, max_length=self.longest, split_special_tokens=True)
+        names = list(encoded)
+
+        def prepare(rows: list[int]) -> tuple[list[int], torch.Tensor]:
+            return rows, torch.tensor([[encoded[name][row] for name in names] for row in rows])
+
+        def forward(batch: torch.Tensor) -> torch.Tensor:
+            return self.model(**dict(zip(names, batch.unbind(1), strict=True))).logits
+
+        batches = unpadded_batches(encoded["input_ids"], lambda _: PAIRS_PER_BATCH[self.hardware.kind])
+        return run_batches(batches, prepare, forward, self.hardware)
+
+
+def load_tokenizer(checkpoint: Checkpoint) -> Any:
+    from transformers import AutoTokenizer
+
+    with refusing(checkpoint, "has no tokenizer that can be loaded"):
+        tokenizer = AutoTokenizer.from_pretrained(checkpoint.location, trust_remote_code=False)
+    # Without its files, transformers makes up a tokenizer to which every word is unknown.
+    if len(tokenizer) <= len(tokenizer.all_special_ids) + 1:
+        raise refusal(checkpoint, "lacks its tokenizer's vocabulary")
+    return tokenizer
+
+
+def window_length(model: Any, tokenizer: Any, at_most: int) -> int:
+    lengths = [at_most, tokenizer.model_max_length, getattr(model.config, "max_position_embeddings", None)]
+    for name, layer in model.named_modules():
+        # RoBERTa and its kin number their positions from after the padding token.
+        if name.endswith("position_embeddings") and getattr(layer, "padding_idx", None) is not None:
+            lengths.append(len(layer.weight) - layer.padding_idx - 1)
+    return int(min(length for length in lengths if length and length > 0))
+
+
+class Windows:
+    """Cuts texts into runs of tokens, each between the special tokens. Only some tokenizers can do so themselves."""
+
+    def __init__(self, tokenizer: Any, length: int) -> None:
+        self.tokenizer = tokenizer
+        (bare,), framed = self._tokens(["a"]), tokenizer("a")["input_ids"]
+        start = next(start for start in range(len(framed)) if framed[start : start + len(bare)] == bare)
+        self.before, self.after = framed[:start], framed[start + len(bare) :]
+        self.room = length - len(self.before) - len(self.after)
+
+    def __call__(self, texts: list[str]) -> list[list[list[int]]]:
+        """Each text's windows, of which there is at least one."""
+        return [
+            [self.framed(tokens[start : start + self.room]) for start in range(0, len(tokens) or 1, self.room)]
+            for tokens in self._tokens(texts)
+        ]
+
+    def framed(self, tokens: list[int]) -> list[int]:
+        # A tokenizer that adds no special tokens gives nothing for the empty text.
+        return [*self.before, *tokens, *self.after] or [self.tokenizer.eos_token_id or 0]
+
+    def _tokens(self, texts: list[str]) -> list[list[int]]:
+        return self.tokenizer(texts, add_special_tokens=False, verbose=False)["input_ids"]

@@ -16,12 +16,10 @@ from talktag.forum.boards import (
     on_excluded_boards,
     on_other_boards,
 )
-from talktag.forum.copies import Copies, read_copies
-from talktag.forum.denials import DENIED, DOUBTFUL, denial_table, with_use
-from talktag.forum.exports import in_blocks
+from talktag.forum.exports import Copies, in_blocks, read_copies
 from talktag.forum.hashtags import malformed_hashtags
 from talktag.forum.privacy import Scrubber, pseudonyms
-from talktag.forum.tagging import find_tags
+from talktag.forum.tagging import DENIED, DOUBTFUL, denial_table, find_tags, with_use
 from talktag.settings.forum import Forum
 
 DELETED = "This comment has been deleted"
