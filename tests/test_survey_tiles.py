@@ -106,6 +106,16 @@ def test_the_frame_is_found_however_it_is_written(tmp_path, own, primary):
     assert ImageFile(str(tmp_path / "a.fits")).position() == pytest.approx((RA, DEC), abs=0.05 * ARCSEC)
 
 
+@pytest.mark.parametrize("key", ["CRVAL1", "CRPIX2", "CD1_1"])
+def test_a_number_may_be_quoted(tmp_path, key):
+    plane, header = image()
+    header[key] = str(header[key])
+    fits.writeto(tmp_path / "a.fits", plane, header)
+    assert off_centre(locate(tmp_path)[0].plane()) < 0.1
+    loose = ImageFile(str(tmp_path / "a.fits")).checked()
+    assert (*loose.position(), loose.field) == pytest.approx((RA, DEC, 200 * ARCSEC))
+
+
 def test_a_whole_wcs_may_be_inherited(tmp_path):
     plane, header = image(frame="fk4")
     write(tmp_path, fits.ImageHDU(plane, fits.Header({"INHERIT": True})), **header)
@@ -234,6 +244,7 @@ def test_an_obit_cube_gives_its_image_of_the_whole_band(tmp_path):
     [
         ({"EQUINOX": "today", "RADESYS": "FK5"}, None, "EQUINOX is 'today', and must be a year"),
         ({"RADESYS": "GAPPT"}, None, "RADESYS .* GAPPT, not ICRS"),
+        ({"CRVAL1": "10:00:00"}, None, "CRVAL1 is '10:00:00', and must be a number"),
         (SIP, None, "SIP terms .* add -SIP to CTYPE1"),
         ({"CPDIS1": "Lookup"}, None, "CPDIS1 .* WCSDVARR"),
         ({"BSOFTEN": 60.0}, None, "BSOFTEN and BOFFSET must both be numbers"),

@@ -30,8 +30,10 @@ BEAM = ("BMAJ", "BMIN", "BPA")
 _HEADER = re.compile(rb"(?:.{80})+?END {77}", re.DOTALL)
 # By a file's first two bytes.
 UNPACKERS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"BZ": bz2.open, b"\xfd7": lzma.open}
-# A file with any of these cards is no plain one.
+# A file with any of these cards is left to astropy.
 _UNUSUAL = {key.ljust(8) for key in b"EXTNAME EXTTYPE HDUCLAS2 GROUPS BSOFTEN A_ORDER PV1_5 PV2_5 CPDIS1".split()}
+# So is one in which any of these is text.
+_NUMBERS = tuple(b"BITPIX NAXIS BSCALE BZERO CRPIX CRVAL CD EQUINOX EPOCH".split())
 _SCIENCE = re.compile(r"SCI(ENCE)?|IMAGE|FLUX|DATA")
 _ANCILLARY = re.compile(
     r"(WE?I?G?H?T|VAR(IANCE)?|ERR(OR)?|SIGMA|RMS|NOISE|UNC(ERT(AINTY)?)?|STD(DEV)?|STAT|MA?SK|DQ|BPM|FLAG|QUAL(ITY)?"
@@ -39,6 +41,7 @@ _ANCILLARY = re.compile(
 )
 _FRAME = ("RADESYS", "RADECSYS", "EQUINOX", "EPOCH")
 _DISTORTION = ("[AB]_*", "[AB]P_*", "CPDIS?", "DP[12]*", "D2IM*", "AXISCORR")
+_WCS_NUMBER = re.compile(r"(CRVAL|CRPIX|CDELT|CROTA)[12]|(CD|PC)0*[12]_?0*[12]")
 _CELESTIAL = re.compile("RA|DEC|.LON|.LAT")
 _OBIT_BEAM = ("CLEANBMJ", "CLEANBMN", "CLEANBPA")
 _AIPS_BEAM = re.compile(r"AIPS +CLEAN +BMAJ= *(\S+) +BMIN= *(\S+) +BPA= *(\S+)")
@@ -149,13 +152,14 @@ class ScienceImage:
             yield from _AIPS_BEAM.findall("\n".join(header.get("HISTORY", ())))[-1:]
 
     def grid(self, strict: bool = False) -> SkyGrid:
-        """With `strict`, BadImage also if it is unclear what its equinox is, or whether its SIP terms apply."""
+        """With `strict`, BadImage also if a card leaves its place on the sky in doubt."""
         from astropy.wcs import WCS
 
         header = self.unit.header
         names = {key: str(_value(header, key)) for key in (f"CTYPE{axis}" for axis in self.axes)}
         if not any(map(_CELESTIAL.match, names.values())):
             raise BadImage(NO_WCS)
+        _mend_numbers(header, strict)
         if any(name.startswith("RA") for name in names.values()):
             self._mend_frame(header, strict)
         stray_sip = "A_ORDER" in header and not any(name.endswith(("-SIP", "-TPV")) for name in names.values())
@@ -211,6 +215,20 @@ def _value(header: "fits.Header", key: str) -> Any:
         return None
     header.cards[key].verify("silentfix+ignore")
     return header[key]
+
+
+def _mend_numbers(header: "fits.Header", strict: bool) -> None:
+    """wcslib takes a default, without a word, for a number that is text or missing."""
+    keys = list(filter(_WCS_NUMBER.fullmatch, header))
+    if strict and not any(key.startswith(("CD", "PC")) for key in keys):
+        raise BadImage("it has no pixel size; give CDELT1 and CDELT2")
+    for key in keys:
+        if isinstance(text := _value(header, key), str):
+            try:
+                header[key] = float(text)
+            except ValueError as error:
+                if strict and text.strip():
+                    raise BadImage(f"{key} is {text!r}, and must be a number") from error
 
 
 def _plain_grid(header: bytes, axes: dict[int, int]) -> SkyGrid:
@@ -305,7 +323,7 @@ def _plain_picture(content: bytes) -> FitsPicture | None:
     numbers: dict[str, float] = {}
     try:
         for place, key in enumerate(keys):
-            if key.startswith((b"BITPIX", b"NAXIS", b"CRPIX", b"BSCALE", b"BZERO", b"EQUINOX", b"EPOCH")):
+            if key.startswith(_NUMBERS):
                 value = content[80 * place + 8 : 80 * place + 80].removeprefix(b"= ").partition(b"/")[0]
                 numbers.setdefault(key.decode().rstrip(), float(value.replace(b"'J2000", b"2000").rstrip(b"' ")))
         shape = tuple(int(numbers[f"NAXIS{axis}"]) for axis in range(int(numbers["NAXIS"]), 0, -1))
