@@ -13,7 +13,7 @@ from PIL import Image
 from scipy.ndimage import gaussian_filter
 from sklearn.ensemble import IsolationForest
 
-from talktag.explore.loading import read_with_vectors
+from talktag.explore.known import read_with_vectors
 from talktag.explorer import Explorer
 from workflow_runs import real_dataset, run
 

@@ -10,10 +10,10 @@ from PIL import Image
 
 from explored import true_tag, write_explored
 from talktag.explore import building, process
+from talktag.explore.encoding import view
 from talktag.explore.passages import passages
 from talktag.explore.process import Kernel, Process
 from talktag.explore.vectors import as_cells
-from talktag.explore.views import view
 from talktag.explorer import Explorer
 from talktag.files.errors import InputError
 from talktag.files.outputs import Writer

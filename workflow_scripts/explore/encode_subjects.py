@@ -1,6 +1,5 @@
 from talktag.encoders.checkpoints import read_checkpoint
-from talktag.explore.encoding import SubjectEncoder
-from talktag.explore.views import sample_images
+from talktag.explore.encoding import SubjectEncoder, sample_images
 from talktag.images.lists import entries
 from talktag.prediction.subjects import stream_with_images
 from talktag.workflow.job import running

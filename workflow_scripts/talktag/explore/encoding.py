@@ -1,8 +1,11 @@
-"""Frozen vectors for every subject and passage, a block at a time."""
+"""Frozen vectors for every subject, a block at a time. How images are viewed goes by their pixels, never a label."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from heapq import nsmallest
 from pathlib import Path
+from zlib import crc32
 
 import numpy as np
 import pandas as pd
@@ -14,16 +17,40 @@ from talktag.encoders.hardware import Hardware
 from talktag.encoders.image_encoder import ImageEncoder
 from talktag.explore.settings import text_spec
 from talktag.explore.vectors import VECTOR, as_cells
-from talktag.explore.views import view
 from talktag.files.digests import text_digest
-from talktag.images.lists import as_json
+from talktag.images.lists import Entry, as_json
 from talktag.images.manifest import check_images
-from talktag.images.preprocessing import turned
-from talktag.images.refs import Images, Located
+from talktag.images.preprocessing import above_noise, turned
+from talktag.images.refs import ImageRef, Images, Located
 from talktag.settings.fields import Kind
-from talktag.settings.inputs import TEXT, Checkpoint, InputSpec
+from talktag.settings.inputs import TEXT, Checkpoint, InputSpec, Preprocessing
 
+PICTURE = Preprocessing(size=160, background="white", repair=False)
+# For a source in a field of empty sky. A radio map is cut at its own noise, so that brightness counts for little.
+IN_A_FIELD = {
+    "radio": Preprocessing(size=128, zoom=0.4, clip_noise=True, power=0.5),
+    "sky": Preprocessing(size=128, zoom=0.4),
+}
+CLOSE_UP = Preprocessing(size=128)
+SAMPLE, MOST_ERASED = 300, 0.05
 TURNS = 4
+
+
+def sample_images(listed: Iterable[Entry]) -> Images:
+    """By a hash of the id, so that every shard takes the same, and it hardly changes when the catalogue grows."""
+    sample = defaultdict(list)
+    for _, own in nsmallest(SAMPLE, listed, key=lambda entry: crc32(entry[0].encode())):
+        for name, located in own.items():
+            sample[name].append(located)
+    return sample
+
+
+def view(kind: Kind, sample: Sequence[Located]) -> Preprocessing:
+    """A source that fills its frame leaves no sky to measure the noise in, and cutting at that erases it."""
+    if kind == "picture":
+        return PICTURE
+    erased = [not above_noise(each.pixels()).any() for each in check_images(sample) if isinstance(each, ImageRef)]
+    return CLOSE_UP if sum(erased) > MOST_ERASED * len(erased) else IN_A_FIELD[kind]
 
 
 class TurningEmbedder(Embedder):

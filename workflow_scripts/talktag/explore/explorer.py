@@ -9,8 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from talktag.explore.known import BySubject, KnownTags, Rows
-from talktag.explore.loading import read_labels, read_predictions, read_with_vectors
+from talktag.explore.known import BySubject, KnownTags, Rows, read_labels, read_predictions, read_with_vectors
 from talktag.explore.process import Kernel, Process
 from talktag.explore.search import Passages, SentenceEncoder
 from talktag.explore.settings import COMMENTS, DESCRIPTION, HASHTAGS, PASSAGES, SUBJECTS, Description

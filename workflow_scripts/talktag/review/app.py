@@ -1,24 +1,45 @@
-"""The page's addresses."""
+"""The page's addresses, and keeping other users of the machine and other web pages out.
+
+The token is the first part of every address. A cookie would also be sent to whoever listens on another port.
+"""
 
 import io
+from collections.abc import Iterable
+from pathlib import Path
+from secrets import compare_digest
+from tempfile import TemporaryDirectory
 from typing import TypeVar
+from wsgiref.types import StartResponse, WSGIEnvironment
+from wsgiref.util import shift_path_info
 
+import pandas as pd
 from flask import Flask, Response, abort, jsonify, request, send_file
 from pydantic import ValidationError
+from werkzeug import Request
 
 from talktag.files.errors import InputError
 from talktag.files.outputs import Writer
 from talktag.images.refs import ImageRef
 from talktag.images.usable import BadImage
 from talktag.labels.names import normalise
-from talktag.review.exports import MEDIA_TYPES, exported
-from talktag.review.guards import guard
 from talktag.review.pictures import AUTO, STRETCHES, png
-from talktag.review.questions import About, Task, Undo, Verdict, Wanted
-from talktag.review.session import Session
+from talktag.review.session import About, Session, Task, Undo, Verdict, Wanted
+from talktag.samples.summary import write_sample
 
 Question = TypeVar("Question", bound=Task)
 SIZES = {"small": 480, "large": 1600}
+MEDIA_TYPES = {"csv": "text/csv", "fits": "application/fits", "txt": "text/plain"}
+# With any port, as an SSH tunnel may end at another.
+LOOPBACK = ["127.0.0.1", "localhost", "[::1]"]
+HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+    "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+}
+REFUSAL = "Open the whole address that `talktag review` printed. It changes each time that the command starts.\n"
 
 
 def create_app(session: Session, token: str, hub_prefix: str = "") -> Flask:
@@ -96,3 +117,49 @@ def create_app(session: Session, token: str, hub_prefix: str = "") -> Flask:
         return jsonify(error=str(error)), 503
 
     return app
+
+
+def exported(found: pd.DataFrame, tag: str, suffix: str, write: Writer) -> bytes:
+    """`txt` is a subject list, for `panoptes subject-set add-subjects`."""
+    if suffix == "txt":
+        return "".join(f"{each}\n" for each in found["subject_id"]).encode()
+    found = found.drop(columns=["ra", "dec"]) if len(found) and found["ra"].isna().all() else found
+    with TemporaryDirectory() as folder:
+        path = Path(folder, f"found.{suffix}")
+        if suffix == "fits":
+            header = write.marked(pd.DataFrame({"tag": [tag]})).iloc[0]
+            write_sample(write.marked(found.drop(columns="tag")), header, path)
+        else:
+            write.table(found, path)
+        return path.read_bytes()
+
+
+def _is_the_page(request: Request, hub_prefix: str) -> bool:
+    """JupyterHub's proxy passes on the hub's own host and origin, and says under which path it serves us.
+
+    A page whose name was pointed at this machine could say so too, but its host would end in our port.
+    """
+    host, own_port = request.headers.get("Host", ""), request.environ["SERVER_PORT"]
+    name, _, port = host.rpartition(":")
+    if hub_prefix and request.headers.get("X-Forwarded-Context") == f"{hub_prefix}proxy/{own_port}":
+        return port != own_port and request.origin in (None, f"https://{host}", f"http://{host}")
+    return (name if port.isdigit() else host).lower() in LOOPBACK and request.origin in (None, f"http://{host}")
+
+
+def guard(app: Flask, token: str, hub_prefix: str = "") -> None:
+    inner = app.wsgi_app
+
+    def guarded(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        # From here on the path lacks the token, so no logged error holds it.
+        given, request = shift_path_info(environ) or "", Request(environ)
+        if compare_digest(given.encode(), token.encode()) and _is_the_page(request, hub_prefix):
+            return inner(environ, start_response)
+        return Response(REFUSAL, 403, HEADERS, "text/plain")(environ, start_response)
+
+    app.wsgi_app = guarded  # type: ignore[method-assign]
+
+    @app.after_request
+    def _with_headers(response: Response) -> Response:
+        response.headers.update(HEADERS)
+        response.headers.setdefault("Cache-Control", "no-store")
+        return response

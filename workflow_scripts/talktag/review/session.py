@@ -1,12 +1,14 @@
-"""The answers that the page gets. In the mode `check`, none may hint at what a model or anybody else thinks."""
+"""What the page may ask, and the answers. In the mode `check`, none may hint at what a model or anybody thinks."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import isnan
+from typing import Annotated, Literal
 
 import pandas as pd
 from astropy.coordinates import Angle
+from pydantic import BaseModel, Field, StringConstraints
 
 from talktag.explore.explorer import UNUSABLE, Explorer
 from talktag.files.errors import InputError
@@ -15,11 +17,37 @@ from talktag.labels.matrix import MAJORITY
 from talktag.labels.names import normalise
 from talktag.report.galleries import link_to
 from talktag.review.checking import Check
-from talktag.review.questions import About, Task, Undo, Verdict, Wanted
 from talktag.review.verdicts import VerdictBook
+from talktag.settings.fields import Tag
 
+Mode = Literal["check", "find", "search", "unusual"]
 SCORES = {"yes": 1.0, "no": 0.0}
 SIMILAR = 6
+
+
+class Task(BaseModel):
+    mode: Mode
+    tag: Annotated[Tag, StringConstraints(strip_whitespace=True, max_length=200, pattern=r"^\P{Cc}*$")]
+
+
+class Wanted(Task):
+    words: Annotated[str, Field(max_length=2000)] = ""
+    like: list[str] = []
+    unlike: list[str] = []
+    shown: list[str] = []  # those that the page has already
+    count: Annotated[int, Field(ge=1, le=200)] = 24
+
+
+class About(Task):
+    subject: str
+
+
+class Verdict(About):
+    verdict: Literal["yes", "no", "unsure"]
+
+
+class Undo(About):
+    at: Annotated[str, Field(pattern=r"^\d{4}-[\d:.T-]{18}Z$")]
 
 
 @dataclass(frozen=True)

@@ -118,7 +118,7 @@ def _begun(verdicts: pd.DataFrame, draws: Sequence[Draw]) -> list[Draw]:
 def _drawn_by(rows: pd.DataFrame, random: np.ndarray, subjects: int) -> bool:
     rows = rows[rows.index < subjects]
     most = (rows["chance"] * (1 + TOLERANCE) + rows["rounding"]).clip(upper=1)
-    return bool((random[rows.index] < most).all() and most.prod() < UNLIKELY)
+    return bool((random[rows.index] < most).all() and most.to_numpy().prod() < UNLIKELY)
 
 
 def _is_even_draw(rows: pd.DataFrame, subjects: int) -> bool:

@@ -13,10 +13,9 @@ from talktag.files.ids import keys_of
 from talktag.labels.names import normalise
 from talktag.labels.verdict_files import CODE, draw_code, places_of, settle
 from talktag.prediction.tagged import slugs
-from talktag.samples.cuts import Cut, checks_needed, choose_cut
 from talktag.samples.draws import Records, Try, expected_size, next_draw, priorities
 from talktag.samples.evidence import Gathered, gather
-from talktag.samples.intervals import ESTIMATES, GONE, Evidence
+from talktag.samples.intervals import ESTIMATES, GONE, Cut, Evidence, checks_needed, choose_cut
 from talktag.samples.summary import Outcome, doubts
 from talktag.settings.samples import Sample
 
