@@ -21,7 +21,7 @@ TOTAL = re.compile(r"(?i)total|classif|asked|^n$|^(n|num|number)?[ _]?(of)?[ _]?
 TOTAL_WORDS = re.compile(r"totals?|n?classif\w*|asked|n|num|number|of|n?votes?|voters|volunteers|counts?")
 NO_COUNT = re.compile(r"(?i)fraction|debiased|weight|flag|(^|[\W_])id$")
 # The reducer counts under `data.None` those who left the question unanswered.
-REDUCED = re.compile(r"data\.(?!None$|aggregation_version$)(.+)")
+REDUCED = re.compile(r"data\.(?!None$|aggregation_version$|user_ids_)(.+)")
 # Of the subjects, so many must have counts that add up to the total, for the answers to be those of one question.
 NEARLY_ALL = 0.99
 
