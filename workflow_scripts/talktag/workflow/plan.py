@@ -13,7 +13,8 @@ from talktag.labels.verdicts import Verdicts
 from talktag.models.description import model_files, read_description
 from talktag.models.recipes import RECIPES, Available, Recipe
 from talktag.settings.fields import Kind
-from talktag.settings.samples import MakeSample
+from talktag.settings.samples import MakeSample, TagNames
+from talktag.settings.tags import WILDCARD
 from talktag.workflow import layout
 from talktag.workflow.config import Dataset, parse_config
 from talktag.workflow.layout import at
@@ -52,10 +53,17 @@ class Plan:
 
     def _label_sources(self, name: str) -> dict[str, LabelSource]:
         files = [path for path in self.verdict_files(name) if path.exists() or not self.demo]
-        verdicts = Verdicts.among(
-            files, self.datasets[name].tags.encoding, at(layout.VERDICTS, name), self._spellings(name)
-        )
+        own, encoding = at(layout.VERDICTS, name), self.datasets[name].tags.encoding
+        verdicts = files and Verdicts.among(files, encoding, own, self._spellings(name), self._tag_names(name))
         return self.datasets[name].label_sources | ({verdicts.name: verdicts} if verdicts else {})
+
+    def _tag_names(self, name: str) -> TagNames:
+        dataset = self.datasets[name]
+        names = [each for target in dataset.tags.targets for each in target.spellings if WILDCARD not in each]
+        held = [] if names or not (locked := Lock(name).read().targets) else locked.names
+        return TagNames(
+            names=[*names, *held, *(each.tag for each in dataset.samples)], corrections=dataset.tags.corrections
+        )
 
     def _spellings(self, name: str) -> list[str]:
         """Of the targets, where those are known before a run and no corrections file can add to them."""
@@ -156,6 +164,7 @@ class Plan:
                 sample=sample,
                 verdicts=self.verdict_files(name),
                 encoding=self.datasets[name].tags.encoding,
+                corrections=self.datasets[name].tags.corrections,
                 check_file=str(at(layout.CHECK_FILE, name, sample=sample.stem)),
                 blank_check_file=str(at(layout.BLANK_CHECK_FILE, name, sample=sample.stem)),
                 draws=str(at(layout.DRAWS, name)),
