@@ -159,6 +159,12 @@ def test_typed_words_are_never_shown_however_often_they_are_repeated(export, ent
     assert "555" not in shown and "Bent" in shown
 
 
+def test_people_without_a_name_may_all_be_one_typist(export):
+    assert "555" not in everything_shown(
+        export(*(classification(n, "", ("T1", "Remarks?", PRIVATE)) for n in range(9)))
+    )
+
+
 def test_a_rare_button_is_shown_once_its_task_is_said_to_have_only_buttons(export):
     rows = [classification(n, f"p{n}", ("T0", "Shape?", "Bent" if n else "Ring")) for n in range(4)]
     for settings, expected in (({}, "(rare answer)"), ({"buttons": "T0"}, "Ring")):
@@ -381,6 +387,12 @@ def test_columns_exclude_each_other_if_they_add_up_to_the_total_or_are_said_to(w
     path = write("v.csv", table[[*"gadbhecf", "total"]].to_csv(index_label="id"))
     assert sorted(proposed(Votes(path=path, id="id"))[0].exclusive) == [list("abc"), list("def")]
     assert list("gh") in proposed(Votes(path=path, id="id", exclusive=[list("gh")]))[0].exclusive
+
+
+def test_a_spoilt_cell_does_not_take_its_answer_out_of_the_consensus(write):
+    rows = "".join(f"{n},9,{'#REF!' if n == 3 else '８'},1\n" for n in range(9))
+    with pytest.raises(InputError, match="row 5: '#REF!' under 'ring' is not a number of votes"):
+        Votes(path=write("v.csv", f"id, total , ring ,other\n{rows}"), id="id").read({})
 
 
 def test_a_reducers_output_is_read_task_by_task(write):

@@ -153,12 +153,12 @@ def _who_and_when(rows: pd.DataFrame, path: Path) -> pd.DataFrame:
     """Hashes stand for people, and reach no output. A classroom can share one anonymous name, but not its sessions."""
     names, metadata = rows["user_name"].str.strip(), rows.get("metadata", pd.Series("", rows.index, "str"))
     sessions = metadata[names.str.startswith(ANONYMOUS)].str.extract(r'"session"\s*:\s*"([^"]*)')[0]
-    # Without a name, nobody can be known to have come twice.
-    names = names.mask(names == "", rows.index.to_series().astype("str") + " ")
+    # Without a name, nobody can be known to have come twice, nor to be somebody else.
+    people = names.mask(names == "", rows.index.to_series().astype("str") + " ")
     return pd.DataFrame(
         {
             "name": pd.util.hash_pandas_object(names, index=False).astype(np.uint32),
-            "person": pd.util.hash_pandas_object(names + sessions.reindex(rows.index).fillna(""), index=False),
+            "person": pd.util.hash_pandas_object(people + sessions.reindex(rows.index).fillna(""), index=False),
             "at": parse_dates(rows["created_at"], path),
             "early": metadata.str.contains(r'"live_project"\s*:\s*"?false'),
         }

@@ -21,9 +21,10 @@ TOTAL = re.compile(r"(?i)total|classif|asked|^n$|^(n|num|number)?[ _]?(of)?[ _]?
 TOTAL_WORDS = re.compile(r"totals?|n?classif\w*|asked|n|num|number|of|n?votes?|voters|volunteers|counts?")
 NO_COUNT = re.compile(r"(?i)fraction|debiased|weight|flag|(^|[\W_])id$")
 # The reducer counts under `data.None` those who left the question unanswered.
-REDUCED = re.compile(r"data\.(?!None$|aggregation_version$|user_ids_)(.+)")
+REDUCED = re.compile(r"(?i)data\.(?!(?-i:None)$|aggregation.version$|user_ids_)(.+)")
 # Of the subjects, so many must have counts that add up to the total, for the answers to be those of one question.
 NEARLY_ALL = 0.99
+MOSTLY, DECIMAL = 0.8, r"\s*-?[\d.,]+([eE][-+]?\d+)?\s*"
 
 
 @dataclass
@@ -75,7 +76,7 @@ class CountTable:
         return Count(self.counts[column].fillna(0).to_numpy(int), turnout, question, frozenset([column]))
 
     def _reduced(self, tag: str, wanted: TargetVotes) -> str:
-        answer, task = str(wanted.column).removeprefix("data."), (wanted.task or "").lower()
+        answer, task = re.sub(r"(?i)^data\.", "", str(wanted.column)), (wanted.task or "").lower()
         own = {name: place for name, place in self.place_of.items() if task in ("", place[0].lower())}
         if len(found := [name for name, place in own.items() if plain_name(place[1]) == plain_name(answer)]) != 1:
             raise InputError(
@@ -88,7 +89,7 @@ class CountTable:
 
 def read_counts(file: VotesFile, targets: Sequence[TargetVotes]) -> CountTable:
     assert file.id
-    header = [name for name in column_names(file.path, file.encoding) if name]
+    header = list(filter(None, map(str.strip, column_names(file.path, file.encoding))))
     named = [name for each in targets for name in (each.column, each.total) if name] + [file.total] * bool(file.total)
     if is_reduced := bool(find(header, "task") and any(map(REDUCED.fullmatch, header))):
         named = []
@@ -108,7 +109,12 @@ def _by_subject(file: VotesFile, targets: Sequence[TargetVotes], ids: pd.Series,
     path = file.path
     _require_once(path, ids, keys_of(ids))
     stated = {name for each in targets for name in (each.column, each.total) if name} | {file.total}
-    numbers = {name: _whole(rows[name], path) if name in stated else _counts(rows[name]) for name in rows.columns}
+    numbers = {name: _counts(rows[name]) for name in rows.columns}
+    for name, own in numbers.items():
+        # One spoilt cell must not take an answer out of the consensus.
+        is_spoilt = (own >= 0).mean() > MOSTLY and not rows[name][own < 0].str.fullmatch(DECIMAL).all()
+        if name in stated or (is_spoilt and not NO_COUNT.search(name)):
+            _whole(rows[name], path)
     counts = pd.DataFrame({name: own for name, own in numbers.items() if own.min() >= 0}, rows.index)
     answers = {each.column: each.total for each in targets}
     totals = [name for name in counts.columns if name not in answers and (name in stated or TOTAL.search(name))]
@@ -167,7 +173,7 @@ def _by_task(file: VotesFile, ids: pd.Series, rows: pd.DataFrame) -> CountTable:
         counts[total := f"{task} total"] = table.sum(axis="columns")
         for name in table.columns:
             counts[column := f"{task} {name}"] = table[name]
-            total_of[column], place_of[column] = total, (str(task), name.removeprefix("data."))
+            total_of[column], place_of[column] = total, (str(task), name.partition(".")[2])
     if not (totals := list(dict.fromkeys(total_of.values()))):
         raise InputError(f"{path}: has no counts under its `data.` columns. Give the classification export instead.")
     # The reducer writes the workflow's first task first, and every subject has it.
@@ -233,8 +239,9 @@ def _whole(cells: pd.Series, path: Path) -> pd.Series:
 
 def _counts(cells: pd.Series) -> pd.Series:
     """NaN where empty, and -1 where it is no count. `1,200` is 1200, unless all cells may have three decimals."""
-    texts = cells.str.strip().str.replace(r"[.,]00?$", "", regex=True)
-    mark = "[ '’\u00a0\u202f\u2009" + (".,]" if texts.str.fullmatch("[0-9]+").any() else "]")
+    texts = (cells if cells.str.isascii().all() else cells.str.normalize("NFKC")).str.strip()
+    texts = texts.str.replace(r"[.,]00?$", "", regex=True)
+    mark = "[ '’" + (".,]" if texts.str.fullmatch("[0-9]+").any() else "]")
     texts = texts.mask(
         texts.str.fullmatch(f"[1-9][0-9]{{0,2}}({mark}[0-9]{{3}})+"), texts.str.replace(mark, "", regex=True)
     )
