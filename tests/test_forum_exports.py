@@ -7,6 +7,7 @@ import pytest
 
 from projects import talk_comment
 from talktag.files.errors import InputError
+from test_cli import talktag
 from test_forum import read, talk
 
 DESCRIPTION = "General comment threads about individual subjects"
@@ -166,9 +167,9 @@ def test_the_titles_of_unused_boards_reach_only_the_terminal(project):
         return [path.name for path in paths if path.is_file() and b"Team only" in path.read_bytes()]
 
     del project.dataset["forum"]["exclude_boards"]
-    assert 'boards: ["Notes", "Team only"]' in project.run("results/sky/audit/tags.csv").output
+    assert 'boards: ["Notes", "Team only"]' in talktag(project, "results/sky/audit/tags.csv")[1]
     assert files_with_title() == []
     assert not project.read("work/comments.parquet")["body"].str.contains("privateboard").any()
     project.dataset["forum"]["boards"] = ["Teem only"]
-    assert "Did you mean 'Team only'" in project.run("results/sky/audit/tags.csv", check=False).error
+    assert "Did you mean 'Team only'" in talktag(project, "results/sky/audit/tags.csv")[2]
     assert files_with_title() == []

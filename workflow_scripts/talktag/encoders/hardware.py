@@ -11,7 +11,7 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
@@ -79,7 +79,7 @@ def _on_cuda() -> Iterator[None]:
     # cuDNN's attention makes a new plan for each length of text.
     attention = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
     # float32 is to mean float32. `cudnn.flags` fails once a notebook has used these newer switches.
-    cudnn = torch.backends.cudnn
+    cudnn: Any = torch.backends.cudnn
     wanted: list[tuple[object, str, object]]
     wanted = [(each, "fp32_precision", "ieee") for each in (cudnn.conv, torch.backends.cuda.matmul)]
     wanted += [(cudnn, "enabled", True), (cudnn, "benchmark", False), (cudnn, "deterministic", True)]
