@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from scipy.sparse import csc_array
 
 from talktag.catalogue.table import ExportedSubjects, exported_ids
@@ -26,6 +27,13 @@ OPTIONAL = ("subject_ids", "subject_data", "metadata")
 ANONYMOUS = "not-logged-in"
 # Words are taken for a button's only if this many people gave them. No question has more than so many buttons.
 FEWEST_PEOPLE, MOST_ANSWERS = 3, 5000
+# What is kept of a classification, besides its votes.
+PASS = np.dtype(
+    {
+        "names": ["subject", "workflow", "name", "person", "at", "early"],
+        "formats": ["i4", "i2", "u4", "u8", "M8[us]", "?"],
+    }
+)
 
 
 @dataclass
@@ -53,17 +61,19 @@ class _Cast:
 def read_export(file: VotesFile, targets: Sequence[TargetVotes]) -> Export:
     named = {(str(each.task).lower(), comparable(answer)) for each in targets for answer in each.answers}
     passes, cast, subjects, workflows = _read(file, named)
+    table, remarks = subjects.with_positions()
+    del subjects
     workflow, own, counts, summary = _what_counts(file, passes, workflows)
     if not own.all():
         kept = own[cast.row_of]
         cast.row_of, cast.ballot_of = cast.row_of[kept], cast.ballot_of[kept]
     _name_tools(cast)
-    typed = _withhold_typed_words(cast, passes["name"].to_numpy(), named, file.buttons)
+    typed = _withhold_typed_words(cast, passes["name"], named, file.buttons)
     shortcuts = _offer_shortcuts(cast, len(passes))
 
     def by_subject(rows: np.ndarray, columns: np.ndarray, width: int) -> csc_array:
-        places = passes["subject"].to_numpy()[rows], columns
-        return csc_array((np.ones(len(rows), np.int32), places), shape=(len(subjects), width))
+        places = passes["subject"][rows], columns
+        return csc_array((np.ones(len(rows), np.int32), places), shape=(len(table), width))
 
     kept, versions = counts[cast.row_of], list(dict.fromkeys(ballot.version for ballot in cast.ballots))
     rows, ballots = cast.row_of[kept], cast.ballot_of[kept]
@@ -72,7 +82,6 @@ def read_export(file: VotesFile, targets: Sequence[TargetVotes]) -> Export:
     version_of = np.array([versions.index(ballot.version) for ballot in cast.ballots], np.int32)
     voters = by_subject(np.flatnonzero(firsts >= 0), version_of[firsts[firsts >= 0]], len(versions))
     votes = by_subject(rows, ballots, len(cast.ballots))
-    table, remarks = subjects.with_positions()
     shown = (ballot for ballot, times in zip(cast.ballots, cast.times(counts), strict=True) if times)
     if tasks := sorted({each.task for each in shown if each.asks in typed or RARE in (each.answers or ())}):
         remarks.append(
@@ -97,7 +106,7 @@ def read_export(file: VotesFile, targets: Sequence[TargetVotes]) -> Export:
     )
 
 
-def _read(file: VotesFile, named: set[tuple[str, str]]) -> tuple[pd.DataFrame, _Cast, ExportedSubjects, list[str]]:
+def _read(file: VotesFile, named: set[tuple[str, str]]) -> tuple[np.ndarray, _Cast, ExportedSubjects, list[str]]:
     """A row per classification, their votes, their subjects, and the workflows' ids."""
     path, subjects, workflows = file.path, ExportedSubjects(file.path), dict[str, int]()
     ballots: dict[Ballot, int] = {}
@@ -120,7 +129,7 @@ def _read(file: VotesFile, named: set[tuple[str, str]]) -> tuple[pd.DataFrame, _
             raise ValueError
         return array("i", [number(vote, version) for vote in votes_in(entries)])
 
-    sizes, ballot_of, blocks = array("i"), array("i"), []
+    sizes, ballot_of, passes = array("i"), array("i"), bytearray()
     try:
         for rows in read_blocks(path, {name: (name,) for name in (*REQUIRED, *OPTIONAL)}, OPTIONAL, file.encoding):
             ids = tidy_ids(rows["workflow_id"], path)
@@ -138,38 +147,38 @@ def _read(file: VotesFile, named: set[tuple[str, str]]) -> tuple[pd.DataFrame, _
                     ) from None
                 sizes.append(len(own))
             subject = subjects.add(exported_ids(rows[wanted], path), rows.get("subject_data"))
-            blocks.append(_who_and_when(rows, path).assign(workflow=ids.map(codes).astype(np.int16)))
-            blocks[-1]["subject"] = subject.reindex(rows.index, fill_value=-1)
+            block = _who_and_when(rows, path)
+            block["subject"], block["workflow"] = subject.reindex(rows.index, fill_value=-1), ids.map(codes)
+            passes += block.tobytes()
     except MissingColumn as error:
         raise InputError(f"{error} If it is a table of counts and no Panoptes export, give `votes.id`.") from error
     if not workflows:
         raise InputError(f"{path}: holds no classifications.")
+    pa.default_memory_pool().release_unused()  # the blocks' text, which Arrow would keep for reuse
     row_of = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
     cast = _Cast(list(ballots), row_of, np.frombuffer(ballot_of, np.int32))
-    return pd.concat(blocks, ignore_index=True), cast, subjects, list(workflows)
+    return np.frombuffer(passes, PASS), cast, subjects, list(workflows)
 
 
-def _who_and_when(rows: pd.DataFrame, path: Path) -> pd.DataFrame:
+def _who_and_when(rows: pd.DataFrame, path: Path) -> np.ndarray:
     """Hashes stand for people, and reach no output. A classroom can share one anonymous name, but not its sessions."""
     names, metadata = rows["user_name"].str.strip(), rows.get("metadata", pd.Series("", rows.index, "str"))
     sessions = metadata[names.str.startswith(ANONYMOUS)].str.extract(r'"session"\s*:\s*"([^"]*)')[0]
     # Without a name, nobody can be known to have come twice, nor to be somebody else.
     people = names.mask(names == "", rows.index.to_series().astype("str") + " ")
-    return pd.DataFrame(
-        {
-            "name": pd.util.hash_pandas_object(names, index=False).astype(np.uint32),
-            "person": pd.util.hash_pandas_object(people + sessions.reindex(rows.index).fillna(""), index=False),
-            "at": parse_dates(rows["created_at"], path),
-            "early": metadata.str.contains(r'"live_project"\s*:\s*"?false'),
-        }
-    )
+    passes = np.zeros(len(rows), PASS)
+    passes["name"] = pd.util.hash_pandas_object(names, index=False)
+    passes["person"] = pd.util.hash_pandas_object(people + sessions.reindex(rows.index).fillna(""), index=False)
+    passes["at"] = parse_dates(rows["created_at"], path).to_numpy("datetime64[us]")
+    passes["early"] = metadata.str.contains(r'"live_project"\s*:\s*"?false')
+    return passes
 
 
 def _what_counts(
-    file: VotesFile, passes: pd.DataFrame, workflows: list[str]
+    file: VotesFile, passes: np.ndarray, workflows: list[str]
 ) -> tuple[str, np.ndarray, np.ndarray, dict[str, int]]:
     """The workflow, its classifications, those of them that count, and how many were left out for each reason."""
-    codes, early = passes["workflow"].to_numpy(), passes["early"].to_numpy() & (not file.before_launch)
+    codes, early = passes["workflow"], passes["early"] & (not file.before_launch)
     launched = [workflows[code] for code in np.unique(codes[~early])] or workflows
     workflow = file.workflow or (launched[0] if len(launched) == 1 else "")
     if workflow not in workflows or (not workflow and len(launched) > 1):
@@ -182,8 +191,8 @@ def _what_counts(
             f"{file.path}: all {own.sum():,} classifications of workflow {workflow} are from before the project's"
             " launch. To count them, set votes.before_launch to true."
         )
-    subject, person = passes["subject"].to_numpy(), passes["person"].to_numpy()
-    rows = rows[np.lexsort((passes["at"].to_numpy("datetime64[us]")[rows], person[rows], subject[rows]))]
+    subject, person = passes["subject"], passes["person"]
+    rows = rows[np.lexsort((passes["at"][rows], person[rows], subject[rows]))]
     counts = np.zeros(len(passes), bool)
     counts[rows] = np.r_[True, (np.diff(subject[rows]) != 0) | (np.diff(person[rows]) != 0)]
     summary = {
