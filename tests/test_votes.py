@@ -226,11 +226,10 @@ def test_answers_to_one_question_exclude_each_other_whatever_labels_them(export)
     assert sorted(true["key"] + true["tag"]) == ["2star", "3star", "5disc"]
 
 
-def test_a_shortcut_is_told_from_a_follow_up_question_and_from_a_version_without_it(export):
+@pytest.mark.parametrize("pressed", [["Nothing"], "Nothing"])
+def test_a_shortcut_is_told_from_a_follow_up_question_and_from_a_version_without_it(export, pressed):
     marks, boxes = ("T2", "Mark any jets", []), ("T3", "Odd?", ["Ring"])
-    rows = crowd(
-        1, (20, ("T0", "Shape?", None), ("T9", None, ["Nothing"])), (15, SMOOTH, marks), (5, DISC, marks, boxes)
-    )
+    rows = crowd(1, (20, ("T0", "Shape?", None), ("T9", None, pressed)), (15, SMOOTH, marks), (5, DISC, marks, boxes))
     rows += [classification(2, f"p{n}", SMOOTH, version="0.1") for n in range(40)]
     votes = export(*rows)
     assert counts(votes, task="T9", answers="Nothing") == {"1": (20, 40)}

@@ -27,6 +27,7 @@ OPTIONAL = ("subject_ids", "subject_data", "metadata")
 ANONYMOUS = "not-logged-in"
 # Words are taken for a button's only if this many people gave them. No question has more than so many buttons.
 FEWEST_PEOPLE, MOST_ANSWERS = 3, 5000
+NEARLY_ALWAYS = 0.95
 # What is kept of a classification, besides its votes.
 PASS = np.dtype(
     {
@@ -259,13 +260,14 @@ def _withhold_typed_words(
 def _offer_shortcuts(cast: _Cast, rows: int) -> dict[Question, Question]:
     """Whoever saw a task was offered its shortcut too, and whoever pressed that chose none of the task's answers.
 
-    An export shows a shortcut as a list of answers that is written only where another task was left blank.
+    An export shows a shortcut as a task that is written only where another task was left blank.
     Gives each shortcut's task.
     """
     shortcuts, asked = {}, defaultdict[Question, list[int]](list)
     for number, ballot in enumerate(cast.ballots):
         asked[ballot.asks].append(number)
-    for shortcut in dict.fromkeys(each.asks for each in cast.ballots if each.form == "boxes" and each.answers):
+    possible = (each for each in cast.ballots if each.form == "boxes" or (each.form == "words" and not each.question))
+    for shortcut in dict.fromkeys(each.asks for each in possible if each.answers):
         has_it, pressed = np.zeros((2, rows), bool)
         has_it[cast.row_of[cast.flags(asked[shortcut])]] = True
         pressed[cast.row_of[cast.flags([each for each in asked[shortcut] if cast.ballots[each].answers])]] = True
@@ -301,7 +303,8 @@ def _left_blank(
     for question, numbers in asked.items():
         blank = [each for each in numbers if not cast.ballots[each].answers]
         share = beside[blank].sum() / pressed.sum()
-        # With a question of its own it may be an ordinary task, so the signs must be plain.
-        if shortcut[1] in ("", question[1]) or (share >= 0.95 and 2 * apart[blank].sum() < apart[numbers].sum()):
+        signs = share >= NEARLY_ALWAYS, 2 * apart[blank].sum() < apart[numbers].sum()
+        # With a question of its own it may be an ordinary task, so it must show both.
+        if all(signs) or (any(signs) and shortcut[1] in ("", question[1])):
             blanks[question] = share
     return [question for question, share in blanks.items() if share > 0.5 and share == max(blanks.values())]
