@@ -29,7 +29,8 @@ def theirs(export: Path, workflow: int, tasks: list[str], work: Path, command: P
     )
     table = pd.read_csv(work / "question_reducer_reductions.csv", dtype={"subject_id": str})
     counts = table.set_index(["subject_id", "task"]).filter(regex=r"^data\.(?!aggregation_version)").stack().dropna()
-    return seconds, Counter({(*at, name.removeprefix("data.")): int(n) for (*at, name), n in counts.items()})
+    rows = counts.reset_index().to_numpy()
+    return seconds, Counter({(subject, task, name.removeprefix("data.")): int(n) for subject, task, name, n in rows})
 
 
 def ours(export: Path, workflow: int, tasks: list[str], **settings: object) -> Counter:

@@ -64,14 +64,10 @@ def command(
     if output.exists():
         raise InputError(f"{output} is already there. Move it, or give another --output.")
     given = {key: list(value) if isinstance(value, tuple) else value for key, value in options.items() if value}
-    counting = {key: given.pop(key) for key in ("workflow", "before_launch", "buttons", "total") if key in given}
+    counting = {key: given.pop(key) for key in list(given) if key in ("workflow", "before_launch", "buttons", "total")}
     catalogue = catalogue or (votes if mosaics else None)
-    forum: dict[str, object] = {
-        "comments": "none",
-        **given,
-        "columns": dict(pair.partition("=")[::2] for pair in columns),
-    }
-    sections = {
+    forum = {"comments": "none", **given, "columns": dict(pair.partition("=")[::2] for pair in columns)}
+    sections: dict[str, object] = {
         "forum": forum,
         "votes": votes and {"path": votes, "encoding": given["encoding"], **counting},
         "catalogue": catalogue and {"path": catalogue, "id": id_column or "", "encoding": catalogue_encoding},
