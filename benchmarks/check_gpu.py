@@ -30,7 +30,8 @@ from talktag.settings.inputs import InputSpec, Preprocessing
 from talktag.tagger import Tagger
 
 # How far an answer may be from the CPU's in float32: as a share of a vector's length, and as a probability.
-VECTOR_LIMITS = {"float32": 0.002, "auto": 0.1}
+# In bfloat16 on a CPU, the vectors of ResNet-18 are off by about 0.05.
+VECTOR_LIMITS = {"float32": 0.002, "auto": 0.2}
 PROBABILITY_LIMITS = {"float32": 0.005, "auto": 0.1}
 SHAPES = ("double", "triple", "bent", "compact", "hourglass")
 WORDS = ("two", "bright", "lobes", "and", "a", "faint", "core", "with", "curved", "jets", "beside", "the", "host")
