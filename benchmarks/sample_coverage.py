@@ -230,7 +230,7 @@ def measure(case: Case, catalogues: int, seed: int) -> pd.Series:
 
 
 if __name__ == "__main__":
-    catalogues, seed, words = sys.argv[1:] + ["500", "2028", ""][len(sys.argv) - 1 :]
+    catalogues, seed, words = sys.argv[1:] + ["100", "2028", ""][len(sys.argv) - 1 :]
     chosen = {name: case for name, case in CASES.items() if words in name}
     table = pd.DataFrame({name: measure(case, int(catalogues), int(seed)) for name, case in chosen.items()}).T
     print(f"Simulated: {catalogues} catalogues a case\n{table.round(3).to_string()}")
