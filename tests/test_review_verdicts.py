@@ -136,6 +136,12 @@ def test_each_reviewer_sees_their_own_verdict_and_the_one_that_holds(tmp_path):
     assert shown == [[["yes", "unsure"]], [["no", "unsure"]], [["unsure", "unsure"]]]
 
 
+def test_the_spaces_in_a_name_make_no_second_reviewer(write):
+    book = book_at(write("sky.csv", "subject_id,tag,verdict,reviewer\nS1,bent,yes,A\u00a0B\n"), reviewer="a  b")
+    book.give("S1", "bent", "no", None)
+    assert book.on("bent", book.rows())[["verdict", "settled"]].to_numpy().tolist() == [["no", "no"]]
+
+
 def test_two_servers_lose_no_verdict_and_a_reader_never_meets_half_a_file(tmp_path):
     path = tmp_path / "sky.csv"
     book_at(path).give("007", "bent", "no", None)

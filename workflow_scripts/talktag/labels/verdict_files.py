@@ -103,6 +103,10 @@ def meaning_among(known: TagNames, encoding: str = "utf-8") -> Callable[[str], s
     return meaning
 
 
+def single_spaced(name: str) -> str:
+    return " ".join(name.split())
+
+
 def places_of(wanted: pd.Series, keys: pd.Series) -> np.ndarray:
     """In the catalogue, or -1. A spreadsheet drops an id's leading zeros."""
     places = np.full(len(wanted), -1)
@@ -168,7 +172,7 @@ def _read(path: Path, encoding: str, meaning: Callable[[str], str]) -> pd.DataFr
     rows = rows.assign(
         **{name: rows[name].str.replace(r"^\s*'(\s*[=+\-@])", r"\1", regex=True).str.strip() for name in names}
     )
-    rows = rows.assign(tag=rows["tag"].map(meaning))
+    rows = rows.assign(tag=rows["tag"].map(meaning), reviewer=rows["reviewer"].map(single_spaced))
     ids, cleaned = require_ids(rows["subject_id"], path), rows["tag"].map(normalise)
     if (cleaned == "").any():
         raise InputError(f"{path}, line {(cleaned == '').idxmax()}: has no tag. Fill it in or delete the row.")

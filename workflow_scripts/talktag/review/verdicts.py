@@ -32,6 +32,7 @@ from talktag.labels.verdict_files import (
     read_journal,
     read_verdicts,
     settle,
+    single_spaced,
 )
 
 TICK = pd.Timedelta(milliseconds=1)
@@ -67,7 +68,7 @@ class VerdictBook:
         ids: Sequence[str],
         meaning: Callable[[str], str] = str,
     ) -> None:
-        self.own, self.files, self.encoding, self.reviewer = own, [*listed, own], encoding, reviewer.strip()
+        self.own, self.files, self.encoding, self.reviewer = own, [*listed, own], encoding, single_spaced(reviewer)
         self.ids, self.meaning = pd.Series(ids, dtype="str"), meaning
         self._keys = keys_of(self.ids)
         self._as_left: Versions | None = None  # by the last verdict given here
