@@ -17,8 +17,9 @@ from paired import gain, measured
 from talktag.evaluation.typesetting import to_markdown
 from talktag.files.digests import text_digest
 from talktag.images.lists import entries, images_of
-from talktag.models.fusion import f1_thresholds, fit_fusion, probabilities
-from talktag.models.training_data import TrainingData, load_training_data
+from talktag.learners.subjects import Subjects
+from talktag.training.files import load_subjects, score_table
+from talktag.training.fusion import f1_thresholds, fit_fusion
 from talktag.workflow import layout
 from talktag.workflow.wiring import training_files
 from workflow_runs import MODELS, real_dataset, run
@@ -27,9 +28,9 @@ SCRIPT = Path(__file__).with_name("peer_models.py")
 PEERS = {"text": ["SetFit", "AutoGluon"], "image": ["timm", "AutoGluon"], "multimodal": ["SetFit", "timm", "AutoGluon"]}
 
 
-def subjects_for_peers(folder: Path, name: str, training: TrainingData, images: list[dict[str, str]]) -> pd.DataFrame:
+def subjects_for_peers(folder: Path, name: str, training: Subjects, images: list[dict[str, str]]) -> pd.DataFrame:
     """With the text as talktag cleans it, and with no test label."""
-    table, ids = training.subjects.copy(), training.subjects["subject_id"].tolist()
+    table, ids = pd.DataFrame({"subject_id": training.ids, "split": training.roles}), training.ids.tolist()
     if MODELS[name] != "image":
         texts = pd.read_parquet(folder / layout.at(layout.TEXTS, name, recipe="baseline")).set_index("subject_id")[
             "text"
@@ -53,23 +54,23 @@ def answers(python: str, peer: str, table: pd.DataFrame, folder: Path) -> tuple[
         return saved["probabilities"], float(saved["seconds"])
 
 
-def with_thresholds(found: np.ndarray, training: TrainingData) -> pd.DataFrame:
+def with_thresholds(found: np.ndarray, training: Subjects) -> pd.DataFrame:
     """A peer gets talktag's calibration and thresholds, fitted to the validation subjects."""
-    rows = np.flatnonzero(training.examples.validation)
-    labels, logits = training.examples.labels[rows], logit(found.clip(1e-6, 1 - 1e-6))[None]
+    rows = np.flatnonzero(training.are("validation"))
+    labels, logits = training.labels[rows], logit(found.clip(1e-6, 1 - 1e-6))[None]
     logits = logits - logits[:, rows].mean(axis=1, keepdims=True)
-    calibrated = probabilities(logits, *fit_fusion(logits[:, rows], labels, labels.exclusive), labels.exclusive)
-    return training.scores(calibrated, f1_thresholds(calibrated[rows], labels))
+    calibrated = fit_fusion(logits[:, rows], labels, labels.exclusive, np.zeros(1, bool)).probabilities(logits)
+    return score_table(training, calibrated, calibrated >= f1_thresholds(calibrated[rows], labels))
 
 
 def rows(data: Path, folder: Path, python: str, name: str) -> list[dict[str, object]]:
     dataset = real_dataset(data, folder, name)
     texts = [str(layout.at(layout.TEXTS, name, recipe="baseline"))] * (MODELS[name] != "image")
     run(folder, {"datasets": {name: dataset}, "recipes": ["tuned"]}, "train", *texts)
-    training = load_training_data(training_files(name, "tuned").under(folder))
+    training = load_subjects(training_files(name, "tuned").under(folder))
     table, tags = (
         subjects_for_peers(folder, name, training, dataset.get("images", [])),
-        list(training.examples.spellings),
+        list(training.targets.spellings),
     )
     test = pd.read_parquet(folder / layout.at(layout.DATASET, name)).query("split == 'test'")
     scores = pd.read_parquet(folder / layout.at(layout.SCORES, name, recipe="tuned", model=MODELS[name]))

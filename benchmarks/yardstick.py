@@ -13,13 +13,12 @@ import pandas as pd
 
 from paired import gain, measured
 from talktag.evaluation.typesetting import to_markdown
-from talktag.learners.base import merge_folds
-from talktag.models.description import ModelInfo
-from talktag.models.model import assemble
-from talktag.models.scored import load_scored
-from talktag.models.training_data import load_training_data
-from talktag.settings.files import TrainingFiles
+from talktag.model.description import ModelInfo
 from talktag.settings.inputs import PROSE
+from talktag.settings.training import TrainingFiles
+from talktag.training.files import load_fit, load_subjects, score_table
+from talktag.training.folds import merge_folds
+from talktag.training.fusion import fuse
 from talktag.workflow import layout
 from talktag.workflow.config import parse_config
 from talktag.workflow.wiring import training_files
@@ -32,17 +31,15 @@ SCORES = "yardstick/{dataset}.parquet"
 
 def cross_validated(files: TrainingFiles, fitted: list[Path]) -> pd.DataFrame:
     """Each fold's scores, from learners, a fusion and thresholds that were fitted to the other folds."""
-    data = load_training_data(files)
+    examples = load_subjects(files).examples
     by_learner = groupby(sorted(fitted), lambda path: path.name.partition(".")[0])
-    learners = [merge_folds(list(map(load_scored, folds))) for _, folds in by_learner]
-    folds = data.examples.folds(DEFAULTS.training.tuned.folds, DEFAULTS.seed)
+    learners = [merge_folds(list(map(load_fit, folds))) for _, folds in by_learner]
+    folds = examples.folds(DEFAULTS.training.tuned.folds, DEFAULTS.seed)
     tables = []
     for fold in np.unique(folds):
-        seen, unseen = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
-        in_order = [replace(each, held_out=np.asarray(each.held_out)[np.r_[seen, unseen]]) for each in learners]
-        model, probabilities = assemble(in_order, data.examples.take(seen), FUSED)
-        own = replace(data, subjects=data.subjects.iloc[unseen])
-        tables.append(own.scores(probabilities[len(seen) :], model.thresholds))
+        hidden = replace(examples, roles=np.where(folds == fold, "test", examples.roles)).without_test_labels()
+        unseen = fuse(FUSED, learners, hidden).answers.take(folds == fold)
+        tables.append(score_table(examples.take(folds == fold), unseen.probabilities, unseen.predicted))
     return pd.concat(tables)
 
 

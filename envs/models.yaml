@@ -19,6 +19,7 @@ dependencies:
   - scikit-learn >=1.6
   - spacy >=3.8
   - spacy-lookups-data >=1.0.5
+  - threadpoolctl
   - timm >=1.0.20
   - torchvision >=0.28
   - transformers >=5,<6

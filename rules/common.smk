@@ -16,8 +16,7 @@ from talktag.files.digests import code_digest, fingerprint
 from talktag.files.errors import InputError
 from talktag.files.home import HOME
 from talktag.images.lists import files_in, refs_in
-from talktag.learners.base import learner_modules
-from talktag.models.description import model_files
+from talktag.model.description import model_files
 from talktag.settings.records import Record
 from talktag.workflow import job_settings as jobs
 from talktag.workflow import layout, outdated, wiring
@@ -128,7 +127,7 @@ def wired(function):
     return lambda wildcards: or_exit(function, PLAN, **wildcards)
 
 
-def settings(values=lambda wildcards: Record(), watch=None, encodes=False, modules=()):
+def settings(values=lambda wildcards: Record(), watch=None, encodes=False, modules=lambda wildcards: ()):
     """A rule's one param. `watch` names files whose change counts; `modules` are loaded by name when the job runs."""
 
     def as_json(wildcards):
@@ -137,7 +136,7 @@ def settings(values=lambda wildcards: Record(), watch=None, encodes=False, modul
         own_code = {type(part).__module__ for part in record.parts() if isinstance(part, Record)}
         return jobs.Params(
             settings=record,
-            code=code_digest(f"{script.parent.name}.{script.stem}", *own_code, *modules),
+            code=code_digest(f"{script.parent.name}.{script.stem}", *own_code, *modules(wildcards)),
             watched=watch and fingerprint(watch(wildcards)),
             simulated=or_exit(
                 PLAN.simulated, wildcards.get("dataset"), tagged=script.parent.name in ("predict", "samples")

@@ -121,7 +121,7 @@ rule tag_shard:
     resources:
         **needs(8, 240, gpu=True),
     params:
-        settings(lambda w: jobs.Tagging(**TAGGING(w)), encodes=True, modules=learner_modules()),
+        settings(lambda w: jobs.Tagging(**TAGGING(w)), encodes=True, modules=ALL_LEARNERS),
     script:
         "../workflow_scripts/predict/tag_shard.py"
 

@@ -9,7 +9,7 @@ rule build_tagger:
         pairs=layout.PAIRS,
         targets=layout.TARGETS,
     output:
-        model=model_files(layout.CATALOGUE_MODEL),
+        model=[*model_files(layout.CATALOGUE_MODEL), f"{layout.CATALOGUE_MODEL}/{CARD}"],
         held_out=f"{WORK}/held_out.parquet",
     log:
         "logs/{dataset}/build_tagger.log",
@@ -19,7 +19,7 @@ rule build_tagger:
     resources:
         **needs(8, 120, gpu=True),
     params:
-        settings(wired(wiring.build_tagger), encodes=True, modules=learner_modules()),
+        settings(wired(wiring.build_tagger), encodes=True, modules=ALL_LEARNERS),
     script:
         "../workflow_scripts/tagger/build_tagger.py"
 

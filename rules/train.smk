@@ -1,5 +1,9 @@
 # Each learner is fitted on its own, and models fuse them.
 
+from talktag.learners.kinds import MODULES
+from talktag.model.description import CARD
+
+ALL_LEARNERS = lambda w: MODULES.values()
 FIT, FUSE = wired(wiring.fit), wired(wiring.fuse)
 BASELINE = lambda w: wiring.training_files(w.dataset, "baseline", ["text"] if w.model == "keyword" else [], "texts")
 
@@ -17,7 +21,7 @@ rule fit_learner:
     resources:
         **needs(8, 120),
     params:
-        settings(FIT),
+        settings(FIT, modules=lambda w: [MODULES[FIT(w).learner.kind]]),
     script:
         "../workflow_scripts/train/fit_learner.py"
 
@@ -44,6 +48,7 @@ rule frame_images:
 
 
 rule fine_tune:
+    """On a CPU it keeps to one core. Beside a cluster's card, several fetch its batches."""
     input:
         lambda w: FIT(w).files(),
         learner=rules.frame_images.output.learner,
@@ -54,10 +59,11 @@ rule fine_tune:
     priority: 1
     conda:
         MODELS_ENV
+    threads: lambda wildcards: 4 if CONFIG.device != "cpu" and (workflow.non_local_exec or workflow.remote_exec) else 1
     resources:
         **needs(8, 360, gpu=True),
     params:
-        settings(FIT, encodes=True),
+        settings(FIT, encodes=True, modules=lambda w: [MODULES["fine_tuned"]]),
     script:
         "../workflow_scripts/train/fine_tune.py"
 
@@ -67,7 +73,7 @@ rule fuse_model:
         lambda w: FUSE(w).files(),
     output:
         scores=layout.SCORES,
-        model=model_files(layout.MODEL),
+        model=[*model_files(layout.MODEL), f"{layout.MODEL}/{CARD}"],
     log:
         "logs/{dataset}/fuse.{recipe}.{model}.log",
     wildcard_constraints:

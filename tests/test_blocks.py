@@ -13,11 +13,11 @@ from talktag.files.numbering import Numbering
 from talktag.images.lists import entries, files_in, write_images
 from talktag.images.refs import NO_IMAGE, ImageFile
 from talktag.images.scopes import list_files, relist
-from talktag.prediction import parts
-from talktag.prediction.candidates import missing_tags
-from talktag.prediction.subjects import sample_background
-from talktag.prediction.tagged import as_columns, untaggable
+from talktag.model.predictions import Predictions
 from talktag.settings.catalogue import Catalogue
+from talktag.tagging import parts
+from talktag.tagging.candidates import missing_tags
+from talktag.tagging.listing import sample_background
 
 
 def pieces(rows, size):
@@ -114,10 +114,10 @@ def test_the_background_is_the_same_in_blocks():
 
 
 def test_an_unfamiliar_subject_is_no_candidate():
-    tagged = untaggable(100, [0.0, 0.0])
+    tagged = Predictions.of(np.arange(100), [0.0, 0.0])
     tagged.probabilities[:] = np.random.default_rng(0).random((100, 2))
     tagged.familiar[::2] = False
-    rows = as_columns(tagged).assign(subject_id=list(map(str, range(100))), tags=[[]] * 100, denied=[[]] * 100)
+    rows = tagged.table().assign(subject_id=list(map(str, range(100))), tags=[[]] * 100, denied=[[]] * 100)
     found = missing_tags(pieces(rows, 10), ["a", "b"], 5)
     for column, tag in enumerate("ab"):
         assert found["probability"][found["tag"] == tag].tolist() == sorted(tagged.probabilities[1::2, column])[:-6:-1]

@@ -16,15 +16,15 @@ from talktag.encoders.hardware import choose_hardware
 from talktag.images.preprocessing import turned
 from talktag.labels.matrix import Labels
 from talktag.learners import fine_tuning
-from talktag.learners.base import Fitted, merge_folds
-from talktag.learners.examples import Examples, Frames, Inputs
-from talktag.learners.fine_tuned import FineTuned
-from talktag.learners.frames import framed_anew, stack_images
-from talktag.learners.image_network import ImageNetwork
-from talktag.models.recipes import Available, tuned
-from talktag.models.scored import load_scored
-from talktag.prediction.single_network import SingleNetwork
+from talktag.learners.image_network import ImageNetwork, stack_images, with_frames
+from talktag.learners.kinds import Fitted
+from talktag.learners.subjects import Frames, Subjects
+from talktag.settings.training import FineTuned
 from talktag.tagger import Tagger
+from talktag.training.distillation import best_start
+from talktag.training.files import load_fit
+from talktag.training.folds import fit_fold, merge_folds
+from talktag.training.recipes import Available, tuned
 from talktag.workflow.config import parse_config
 
 CPU = choose_hardware("cpu", "float32")
@@ -42,17 +42,17 @@ def write_convnext(folder):
 def framed(folder, encoder, kind="radio", **settings):
     for row in ROWS:
         picture(list(REMARKS)[row % 3], row).save(folder / f"{row}.png")
-    inputs = Inputs(ROWS.astype(str), images={"radio": checked(*(folder / f"{row}.png" for row in ROWS))})
-    examples = Examples(inputs, CLASSES, ROWS >= 40, ROWS, {tag: [tag] for tag in REMARKS})
+    images = {"radio": checked(*(folder / f"{row}.png" for row in ROWS))}
+    examples = Subjects(ROWS.astype(str), images=images, roles=np.full(48, "train"), labels=CLASSES, groups=ROWS)
     settings = {"folds": 2, "epochs": 2, "learning_rate": 0.02, "seed": 0} | settings
     learner = FineTuned(inputs=["radio"], kinds={"radio": kind}, checkpoint=fetch(str(encoder)), **settings)
-    learner = learner.framed(examples)
-    return learner, replace(examples, inputs=framed_anew(learner, [inputs], 1)[0])
+    learner = fine_tuning.framed(learner, examples)
+    return learner, with_frames(learner, examples, 1)
 
 
 def with_turn(examples, turn):
-    pixels = turned(torch.from_numpy(examples.inputs.frames.of(ROWS)), turn).numpy()
-    return replace(examples.inputs, frames=Frames(pixels, ROWS))
+    pixels = turned(torch.from_numpy(examples.frames.of(ROWS)), turn).numpy()
+    return replace(examples, frames=Frames(pixels, ROWS))
 
 
 @torch.no_grad()
@@ -63,17 +63,17 @@ def plain_logits(fitted, fold, inputs):
 @pytest.mark.parametrize("kind, turns", [("radio", 8), ("picture", 1)])
 def test_a_held_out_score_is_the_mean_over_every_turn_that_the_kind_allows(kind, turns, encoders, tmp_path):
     learner, examples = framed(tmp_path, encoders / "fine_tune", kind)
-    fitted, unseen = learner.fit_fold(examples, 1, CPU), examples.folds(2, 0) == 1
+    fitted, unseen = fit_fold(learner, examples, 1, CPU), examples.folds(2, 0) == 1
     each = np.array([plain_logits(fitted, 1, with_turn(examples, turn))[unseen] for turn in range(8)])
     assert each.std(axis=0).max() > 1e-3
-    np.testing.assert_allclose(fitted.held_out[unseen], each[:turns].mean(axis=0), atol=1e-4)
+    np.testing.assert_allclose(fitted.held_out.to_numpy()[unseen], each[:turns].mean(axis=0), atol=1e-4)
 
 
 def test_each_fold_sees_a_new_image_in_its_own_turn(encoders, tmp_path):
     learner, examples = framed(tmp_path, encoders / "fine_tune", first_turn=4)
-    fitted = merge_folds([learner.fit_fold(examples, fold, CPU) for fold in range(2)])
+    fitted = merge_folds([fit_fold(learner, examples, fold, CPU) for fold in range(2)])
     expected = np.mean([plain_logits(fitted, fold, with_turn(examples, 4 + fold)) for fold in range(2)], axis=0)
-    np.testing.assert_allclose(fitted.logits(examples.inputs, CPU), expected, atol=1e-4)
+    np.testing.assert_allclose(fitted.logits(examples, CPU), expected, atol=1e-4)
 
 
 def test_the_default_networks_cover_all_eight_turns_between_them():
@@ -93,12 +93,18 @@ def test_the_default_networks_cover_all_eight_turns_between_them():
 )
 def test_each_named_encoder_is_fine_tuned_once(given, networks):
     recipe = tuned(parse_config(given), Available(text=False, images={"radio": "radio"}))
-    assert recipe.networks == networks and list(recipe.learners) == ["image_vectors", *networks]
+    assert {name: each.encoder for name, each in recipe.networks.items()} == networks and list(recipe.learners) == [
+        "image_vectors",
+        *networks,
+    ]
 
 
 def test_only_a_sky_image_is_restretched_and_it_keeps_its_colour():
     torch.manual_seed(0)
-    sky, plot = (fine_tuning.augment(torch.full((64, 3, 32, 32), 0.2), turns)[..., 16, 16] for turns in (True, False))
+    sky, plot = (
+        fine_tuning.augment(torch.full((64, 3, 32, 32), 0.2), turns, torch.default_generator)[..., 16, 16]
+        for turns in (True, False)
+    )
     assert sky.min() < 0.12 and sky.max() > 0.3 and sky.std(dim=1).max() < 1e-6
     torch.testing.assert_close(plot, torch.full_like(plot, 0.2))
 
@@ -113,16 +119,16 @@ def test_the_learning_rate_suits_the_architecture():
 
 def test_a_convnext_learns_and_keeps_the_average_of_its_weights(tmp_path, monkeypatch):
     learner, examples = framed(tmp_path, write_convnext(tmp_path / "convnext"), "picture", epochs=60)
-    averaged, unseen = learner.fit_fold(examples, 0, CPU), examples.folds(2, 0) == 0
-    assert (averaged.held_out.argmax(axis=1) == ROWS % 3)[unseen].mean() > 0.8
+    averaged, unseen = fit_fold(learner, examples, 0, CPU), examples.folds(2, 0) == 0
+    assert (averaged.held_out.to_numpy().argmax(axis=1) == ROWS % 3)[unseen].mean() > 0.8
     monkeypatch.setattr(fine_tuning, "AVERAGED", 1 / 60)  # a single step
-    last = learner.fit_fold(examples, 0, CPU)
-    assert np.abs(averaged.held_out[unseen]).mean() < 0.99 * np.abs(last.held_out[unseen]).mean()
+    last = fit_fold(learner, examples, 0, CPU)
+    assert np.abs(averaged.held_out.to_numpy()[unseen]).mean() < 0.99 * np.abs(last.held_out.to_numpy()[unseen]).mean()
 
 
 def test_a_network_of_another_size_does_not_take_the_stored_frames(encoders, tmp_path):
     learner, examples = framed(tmp_path, encoders / "fine_tune")
-    assert stack_images(learner, examples.inputs, [0, 1], 224).shape == (2, 3, 224, 224)
+    assert stack_images(learner, examples, [0, 1], 224).shape == (2, 3, 224, 224)
 
 
 @pytest.mark.parametrize(
@@ -134,9 +140,10 @@ def test_which_network_the_single_one_starts_from(noises, whole, chosen):
     random, labels = np.random.default_rng(0), Labels.certain(np.arange(3000)[:, None] % 2 == 0)
     logits = [labels.values + random.normal(0, noise, (3000, 1)) for noise in noises]
     scores = np.mean(logits, axis=0) if whole is None else labels.values + random.normal(0, whole, (3000, 1))
-    networks = [Fitted(None, {}, each) for each in logits]
-    assert SingleNetwork(networks, False).start(labels, scores) is (None if chosen is None else networks[chosen])
-    assert SingleNetwork(networks, True).start(labels, scores) in networks
+    examples = Subjects(np.arange(3000), labels=labels)
+    networks = [Fitted(None, {}, examples.by_id(each)) for each in logits]
+    assert best_start(networks, examples, scores, False) is (None if chosen is None else networks[chosen])
+    assert best_start(networks, examples, scores, True) in networks
 
 
 def test_the_workflow_trains_each_network_and_distils_one(project):
@@ -146,7 +153,7 @@ def test_the_workflow_trains_each_network_and_distils_one(project):
     project.dataset["predict"] = {"single_network": True}
     assert project.run("results/sky/model/model.json").jobs["fine_tune"] == 4
     folds = sorted(project.results.glob("work/learners/tuned/fine_tuned*.0.safetensors"))
-    assert [load_scored(path).learner.checkpoint.name for path in folds] == names
+    assert [load_fit(path).spec.checkpoint.name for path in folds] == names
     models = json.loads((project.results / "model/model.json").read_bytes())["models"]
     assert ["distilled"] in [[each["learner"] for each in model["learners"]] for model in models]
     test = project.read("scores/tuned/image.parquet").query("split == 'test'")

@@ -17,8 +17,8 @@ from talktag.images.manifest import require_most
 from talktag.images.pixels import decode, read_bytes
 from talktag.images.preprocessing import above_noise, render, turned
 from talktag.images.refs import ImageFile
-from talktag.models.recipes import PAPER_IMAGES, TUNED_IMAGES
 from talktag.settings.inputs import Preprocessing
+from talktag.training.recipes import PAPER_IMAGES, TUNED_IMAGES
 
 RAMP = np.linspace(0, 255, 48).round().astype(np.uint8).reshape(6, 8)
 

@@ -10,27 +10,24 @@ from sklearn.metrics import average_precision_score
 
 from projects import REMARKS, checked, picture
 from talktag.encoders.checkpoints import fetch
+from talktag.encoders.hardware import choose_hardware
 from talktag.files.errors import InputError
 from talktag.labels.matrix import Labels
 from talktag.learners import keywords
-from talktag.learners.chains import Chains
-from talktag.learners.examples import Examples, Inputs
-from talktag.learners.fine_tuned import FineTuned
 from talktag.learners.fine_tuning import augment
-from talktag.learners.linear import Linear
 from talktag.learners.logistic import fit_logistic
-from talktag.learners.network import Network
-from talktag.learners.words import Words
-from talktag.models.class_mix import class_ratios
-from talktag.models.description import ModelInfo
-from talktag.models.folder import ModelSet, load_models, save_models
-from talktag.models.fusion import Fusion, f1_thresholds
-from talktag.models.model import assemble
-from talktag.prediction.background import fit_prefilter, shortlist, sparing_thresholds
+from talktag.learners.subjects import Subjects, Targets
+from talktag.model.description import ModelInfo
+from talktag.model.folder import load_models, save_models
 from talktag.settings.inputs import PROSE, InputSpec
+from talktag.settings.training import Chains, FineTuned, Linear, Perceptron, Words
+from talktag.training.calibration import fit_prefilter, sparing_thresholds
+from talktag.training.folds import fit_fold
+from talktag.training.fusion import class_ratios, f1_thresholds, fit_fusion, fuse
+from talktag.training.method import fit_folds, shortlist
 
 LINEAR, CHAINS = Linear(inputs=["radio"], folds=4, seed=0), Chains(inputs=["radio"], chains=4, seed=0)
-NETWORK = Network(
+NETWORK = Perceptron(
     inputs=["radio"], hidden=16, dropout=0.1, epochs=30, patience=5, batch_size=32, learning_rate=0.01, seed=0
 )
 
@@ -41,56 +38,53 @@ def examples(count=300, signal=3.0, seed=0):
     labels = random.random((count, 3)) < [0.5, 0.2, 0]
     vectors = random.normal(size=(count, 20)).astype(np.float32)
     vectors[:, :3] += signal * labels
-    inputs = Inputs(np.arange(count).astype(str), vectors={"radio": vectors})
-    return Examples(
-        inputs,
-        Labels.certain(labels),
-        np.arange(count) >= 0.8 * count,
-        np.arange(count),
-        {"a": ["a"], "b": ["b"], "c": ["c"]},
-    )
+    return labelled(labels, "abc", validation=count // 5, vectors={"radio": vectors})
 
 
-def trained(data):
+def labelled(flags, tags, validation, **inputs):
+    rows, targets = np.arange(len(flags)), Targets({tag: [tag] for tag in tags})
+    roles = np.where(rows < len(rows) - validation, "train", "validation")
+    return Subjects(rows.astype(str), **inputs, roles=roles, labels=Labels.certain(flags), groups=rows, targets=targets)
+
+
+def fused(data):
     info = ModelInfo(
         recipe="tuned", name="image", text=PROSE, inputs={"radio": InputSpec(kind="radio")}, calibrated=True
     )
-    return assemble([LINEAR.fit(data)], data, info)[0]
+    return fuse(info, [fit_fold(LINEAR, data)], data)
 
 
 def three_classes(**inputs):
-    labels = Labels.certain(np.eye(3, dtype=bool)[np.arange(90) % 3])
-    rows = np.arange(90)
-    return Examples(Inputs(rows.astype(str), **inputs), labels, rows >= 75, rows, {tag: [tag] for tag in REMARKS})
+    return labelled(np.eye(3, dtype=bool)[np.arange(90) % 3], REMARKS, 15, **inputs)
 
 
 def test_our_logistic_regression_is_scikit_learns():
     data = examples(signal=1)
-    weights, _ = fit_logistic(data.inputs.vectors["radio"], Labels.certain(data.labels.true[:, :2]), penalty=2.0)
-    expected = LogisticRegression(C=0.5).fit(data.inputs.vectors["radio"], data.labels.true[:, 1])
+    weights, _ = fit_logistic(data.vectors["radio"], Labels.certain(data.labels.true[:, :2]), penalty=2.0)
+    expected = LogisticRegression(C=0.5).fit(data.vectors["radio"], data.labels.true[:, 1])
     np.testing.assert_allclose(weights[:, 1], expected.coef_[0], atol=0.01)
 
 
-@pytest.mark.parametrize("learner", [NETWORK, CHAINS, LINEAR], ids=lambda learner: learner.name)
+@pytest.mark.parametrize("learner", [NETWORK, CHAINS, LINEAR], ids=lambda learner: learner.kind)
 def test_learners_learn_repeatably_even_with_an_absent_tag(learner):
     unseen = examples(seed=1)
-    first, second = (learner.fit(examples()).logits(unseen.inputs) for _ in range(2))
+    first, second = (fit_fold(learner, examples()).logits(unseen) for _ in range(2))
     assert average_precision_score(unseen.labels.true[:, :2], first[:, :2]) > 0.85
     assert np.isfinite(first).all() and np.array_equal(first, second)
 
 
-@pytest.mark.parametrize("learner", [NETWORK, LINEAR], ids=lambda learner: learner.name)
+@pytest.mark.parametrize("learner", [NETWORK, LINEAR], ids=lambda learner: learner.kind)
 def test_a_label_of_weight_zero_teaches_nothing(learner):
     data, unseen = examples(), examples(seed=1)
     unknown = np.arange(300) % 3 > 0
     data.labels.values[unknown, 0], data.labels.weights[unknown, 0] = 1 - data.labels.values[unknown, 0], 0
-    assert average_precision_score(unseen.labels.true[:, 0], learner.fit(data).logits(unseen.inputs)[:, 0]) > 0.9
+    assert average_precision_score(unseen.labels.true[:, 0], fit_fold(learner, data).logits(unseen)[:, 0]) > 0.9
 
 
 def test_the_word_model_learns_wordings_and_abstains_without_text():
     texts = [f"{list(REMARKS.values())[row % 3][row // 3 % 2]} {row}" for row in range(90)]
-    fitted = Words(inputs=["text"], folds=3, seed=0).fit(three_classes(texts=np.array(texts, object)))
-    logits = fitted.logits(Inputs(np.arange(4), np.array(["nice lobes", "so round", "curving tail", ""], object)))
+    fitted = fit_fold(Words(inputs=["text"], folds=3, seed=0), three_classes(texts=np.array(texts, object)))
+    logits = fitted.logits(Subjects(np.arange(4), np.array(["nice lobes", "so round", "curving tail", ""], object)))
     assert logits[:3].argmax(axis=1).tolist() == [0, 1, 2] and np.isnan(logits[3]).all()
 
 
@@ -99,13 +93,16 @@ def test_fine_tuning_learns_shapes_that_the_untrained_network_cannot_tell(encode
         picture(list(REMARKS)[row % 3], row).save(tmp_path / f"{row}.png")
     data = three_classes(images={"radio": checked(*(tmp_path / f"{row}.png" for row in range(90)))})
     settings = {"kinds": {"radio": "radio"}, "folds": 2, "seed": 0, "checkpoint": fetch(str(encoders / "fine_tune"))}
-    fits = (FineTuned(inputs=["radio"], epochs=n, learning_rate=0.02, **settings).fit(data) for n in (0, 25))
-    before, after = ((fitted.held_out.argmax(axis=1) == np.arange(90) % 3).mean() for fitted in fits)
+    fits = (
+        fit_folds(FineTuned(inputs=["radio"], epochs=n, learning_rate=0.02, **settings), data, choose_hardware("cpu"))
+        for n in (0, 25)
+    )
+    before, after = ((fitted.held_out_for(data).argmax(axis=1) == np.arange(90) % 3).mean() for fitted in fits)
     assert before < 0.5 and after > 0.75
 
 
 def test_a_chain_link_sees_only_earlier_tags():
-    arrays = CHAINS.fit(examples()).arrays
+    arrays = fit_fold(CHAINS, examples()).arrays
     for order, links in zip(arrays["orders"], np.split(arrays["weights"][-3:], 4, axis=1), strict=True):
         assert links.any() and not np.tril(links[order][:, order]).any()
 
@@ -113,8 +110,8 @@ def test_a_chain_link_sees_only_earlier_tags():
 def test_held_out_scores_know_nothing_of_random_labels():
     data = examples(count=400, signal=0)
     noise = np.random.default_rng(2).normal(size=(400, 500)).astype(np.float32)
-    fit = LINEAR.fit(replace(data, inputs=replace(data.inputs, vectors={"radio": noise})))
-    assert average_precision_score(data.labels.true[:, 0], fit.held_out[:, 0]) < 0.6
+    fit = fit_fold(LINEAR, replace(data, vectors={"radio": noise}))
+    assert average_precision_score(data.labels.true[:, 0], fit.held_out[0]) < 0.6
 
 
 def test_folds_keep_groups_whole():
@@ -127,7 +124,7 @@ def test_fusion_calibrates_drops_noise_and_copes_with_a_missing_input():
     logits = random.normal(-1, 2, (6000, 2))
     labels = random.random(logits.shape) < expit(logits)
     scores = np.array([3 * logits + random.normal(0, 3, logits.shape), 3 * logits, random.normal(size=logits.shape)])
-    fusion = Fusion.fit(scores, Labels.certain(labels), exclusive=False, from_text=np.array([True, False, False]))
+    fusion = fit_fusion(scores, Labels.certain(labels), exclusive=False, from_text=np.array([True, False, False]))
     assert np.abs(fusion.probabilities(scores) - expit(logits)).mean() < 0.02 and not fusion.weights[:, 2].any()
     scores[1:] = np.nan
     text_alone = fusion.probabilities(scores)
@@ -158,25 +155,45 @@ def test_only_sky_images_are_turned():
     torch.manual_seed(0)
     images = torch.zeros(64, 3, 32, 32)
     images[..., 4:12, 4:12] = 1
-    stayed = [(augment(images, turns)[..., :16, :16].sum((1, 2, 3)) > 100).float().mean() for turns in (False, True)]
+    stayed = [
+        (augment(images, turns, torch.default_generator)[..., :16, :16].sum((1, 2, 3)) > 100).float().mean()
+        for turns in (False, True)
+    ]
     assert stayed[0] == 1 and stayed[1] < 0.5
 
 
 def test_the_prefilter_closes_on_ordinary_subjects_and_not_on_untagged_lookalikes():
     data = examples()
     tagged = data.labels.true.any(axis=1)
-    data.inputs.vectors["radio"][tagged, 5] += 8
-    background = examples(count=400, seed=3).inputs
+    data.vectors["radio"][tagged, 5] += 8
+    background = replace(examples(count=400, seed=3), ids=np.arange(300, 700).astype(str))
     background.vectors["radio"][:40, 0] = 3
     background.vectors["radio"][:40, 5] += 8
-    _, passed = fit_prefilter(trained(data), data, background, [True, True, False], seed=0)
+    model, few = fused(data).model, background.take(np.arange(5))
+
+    def prefilter(known, untagged, tags):
+        return fit_prefilter(model, known.with_untagged(untagged, np.ones(len(untagged))), np.array(tags), seed=0)
+
+    _, passed = prefilter(data, background, [True, True, False])
     assert (passed[:, 2] == 1).all()
     passed = passed[:, 0]
     assert passed[:300][tagged].mean() > 0.9 and passed[300:340].mean() > 0.85 and passed[340:].mean() < 0.1
-    few = background.take(np.arange(5))
-    assert fit_prefilter(trained(data), data.take(tagged), few, [True] * 3, seed=0)[0] is None
-    assert fit_prefilter(trained(data), data, few, [True] * 3, seed=0)[1][:300][~tagged].mean() < 0.1
-    assert fit_prefilter(trained(data), data, background, [False] * 3, seed=0)[0] is None
+    assert prefilter(data.take(tagged), few, [True] * 3)[0] is None
+    assert prefilter(data, few, [True] * 3)[1][:300][~tagged].mean() < 0.1
+    assert prefilter(data, background, [False] * 3)[0] is None
+
+
+def test_a_subject_gets_one_at_most_of_the_answers_to_one_question():
+    random = np.random.default_rng(0)
+    answers = np.eye(4, dtype=bool)[random.choice(4, 900, p=[0.45, 0.28, 0.17, 0.1])][:, :3]
+    vectors = (random.normal(size=(900, 3)) + 0.7 * answers).astype(np.float32)
+    data = labelled(answers, "abc", 100, vectors={"radio": vectors})
+    alone = fused(data).answers
+    assert alone.predicted[:, 1].mean() > 0.4 and (alone.predicted.sum(axis=1) > 1).mean() > 0.2
+    trained = fused(replace(data, targets=replace(data.targets, alternatives=[["a", "b", "c"]])))
+    for found in (trained.answers, trained.model.predict(data)):
+        assert found.predicted.sum(axis=1).max() == 1 and found.probabilities.sum(axis=1).max() < 1 + 1e-9
+        assert found.predicted[:, 1].mean() == pytest.approx(0.28, abs=0.07) and found.predicted[:, 2].mean() > 0.05
 
 
 def test_no_tag_is_given_more_often_than_volunteers_gave_it():
@@ -186,21 +203,21 @@ def test_no_tag_is_given_more_often_than_volunteers_gave_it():
 
 
 def test_validation_orders_the_models_and_needless_ones_go():
-    base = trained(examples())
+    base = fused(examples()).model
     scores = {"text": (0.3, ["text"]), "image": (0.6, ["radio"]), "multimodal": (0.5, ["text", "radio"])}
     models = [
         replace(base, info=base.info.model_copy(update={"name": n, "validation_score": s, "inputs": dict.fromkeys(i)}))
         for n, (s, i) in scores.items()
     ]
-    assert [model.info.name for model in shortlist(models)] == ["image", "text"]
+    assert shortlist(models) == [1, 0]
 
 
 def test_a_saved_model_comes_back_whole_or_not_at_all(tmp_path):
     data = examples()
-    model = trained(data)
-    save_models(ModelSet(data.spellings, [0.5, 0.2, 0], [model]), tmp_path)
+    model = (trained := fused(data)).model
+    save_models(trained.alone(), tmp_path)
     (loaded,) = load_models(tmp_path).models
-    np.testing.assert_array_equal(loaded.probabilities(data.inputs), model.probabilities(data.inputs))
+    np.testing.assert_array_equal(loaded.probabilities(data), model.probabilities(data))
     np.testing.assert_array_equal(loaded.thresholds, model.thresholds)
     weights = tmp_path / "weights.safetensors"
     weights.write_bytes(weights.read_bytes()[:-1] + b"x")

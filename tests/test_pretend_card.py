@@ -14,7 +14,7 @@ from talktag.encoders.batches import run_batches
 from talktag.encoders.checkpoints import fetch
 from talktag.encoders.embedder import Embedder
 from talktag.encoders.hardware import choose_hardware
-from talktag.models.folder import load_models
+from talktag.model.folder import load_models
 from talktag.settings.inputs import InputSpec
 from talktag.tagger import Tagger
 

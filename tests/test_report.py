@@ -3,15 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from talktag.prediction.tagged import Tagged, as_columns
+from talktag.model.predictions import Predictions
 from talktag.report.findings import about_familiarity
 from talktag.report.galleries import galleries
 
 
 def test_an_unfamiliar_subject_is_never_offered_as_a_find():
     familiar, chances = np.array([False, True, False, True]), np.array([[0.9], [0.8], [0.99], [0.6]])
-    tagged = Tagged(chances, familiar[:, None], np.full((4, 2), "tuned", object), np.zeros(4, bool), familiar)
-    scored = as_columns(tagged).assign(subject_id=list("abcd"), tags=[["bent"], ["bent"], [], []], denied=[[]] * 4)
+    scored = Predictions.of(np.array(list("abcd")), chances, familiar[:, None], familiar=familiar).table()
+    scored = scored.assign(tags=[["bent"], ["bent"], [], []], denied=[[]] * 4)
     test = scored.head(2).assign(values=[np.ones(1)] * 2, weights=[np.ones(1)] * 2)
     found, missed, added, offered = galleries(scored, test, ["bent"], lambda *card: card, 1)["bent"]
     assert (found.cards, missed.cards, added.cards) == ([("b", "probability 0.80")], [("a", "unfamiliar")], [])

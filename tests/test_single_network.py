@@ -12,6 +12,7 @@ import timm
 import torch
 from astropy.io import fits
 from PIL import Image
+from scipy.ndimage import gaussian_filter
 from torch.nn import functional
 
 from projects import Project, base_config
@@ -21,14 +22,9 @@ from talktag.images import refs
 from talktag.images.in_memory import InMemory
 from talktag.images.preprocessing import render, resize
 from talktag.images.refs import ImageFile, Problem
-from talktag.labels.matrix import Labels
-from talktag.learners.base import Fitted
-from talktag.learners.distilling import INT8
-from talktag.learners.examples import Inputs
 from talktag.learners.image_network import ImageNetwork
-from talktag.models.familiarity import Familiarity, Spread
-from talktag.models.fields_of_view import common_fields
-from talktag.prediction.single_network import SingleNetwork
+from talktag.learners.student import INT8
+from talktag.model.familiarity import Familiarity, Spread, common_fields
 from talktag.settings.inputs import Preprocessing
 from talktag.tagger import Tagger
 from tiles import sky_map, tile_header, write_tile
@@ -111,7 +107,7 @@ def probabilities(tagger, paths):
 
 def test_one_network_tags_new_sources_as_the_ensemble_does(project, tagger, new_sources):
     (model,) = tagger.trained.models
-    assert [each.learner.name for each in model.learners] == ["distilled"] and not model.vector_inputs()
+    assert [each.spec.kind for each in model.learners] == ["distilled"] and not model.vector_inputs()
     for each in (tagger, Tagger.load(project.results / "models/tuned/image", "cpu", "float32")):
         assert (probabilities(each, new_sources).argmax(axis=1) == np.arange(45) % 3).mean() > 0.9
 
@@ -140,6 +136,21 @@ def test_noise_and_artefacts_are_unfamiliar_and_get_no_tag(tagger, new_sources, 
     found = tagger.predict({"radio": [*strange, *tmp_path.glob("*.png")]})
     assert len(found) == 13 * 3 and not found["familiar"].any() and not found["predicted"].any()
     assert tagger.predict({"radio": new_sources})["familiar"].mean() > 0.9
+
+
+@pytest.mark.parametrize(
+    "clip",
+    [lambda plane, cut: plane * (plane > cut), lambda plane, cut: (plane - cut).clip(0)],
+    ids=["masked", "subtracted"],
+)
+def test_noise_that_was_clipped_is_unfamiliar_even_if_its_features_are_not(tagger, new_sources, clip, tmp_path):
+    model = tagger.trained.models[0]
+    by_pixels = replace(model, familiarity=replace(model.familiarity, spreads={}))
+    by_pixels = Tagger(replace(tagger.trained, models=[by_pixels]), tagger.hardware)
+    noise = gaussian_filter(np.random.default_rng(0).normal(size=(100, 40, 40)), (0, 0.8, 0.8))
+    specks = [clip(plane, 3 * noise.std()) for plane in noise if plane.max() > 3 * noise.std()]
+    sources = [clip(fits.getdata(path), 0.015) for path in new_sources]
+    assert by_pixels.predict(specks)["familiar"].mean() < 0.1 and by_pixels.predict(sources)["familiar"].mean() > 0.97
 
 
 def test_noise_in_the_catalogue_does_not_become_familiar(project):
@@ -178,16 +189,9 @@ def test_images_of_many_sizes_have_no_field_of_view():
 def test_tagging_reads_each_file_once(project, model, new_sources, monkeypatch):
     reads, read = Counter(), refs.read_bytes
     monkeypatch.setattr(refs, "read_bytes", lambda path: reads.update([path]) or read(path))
-    monkeypatch.setattr("talktag.prediction.tagger.MOST_BYTES_PER_THREAD", 50_000)
+    monkeypatch.setattr("talktag.tagging.encoding.MOST_BYTES_PER_THREAD", 50_000)
     probabilities(Tagger.load(project.results / model), new_sources)
     assert reads == Counter(map(str, new_sources))
-
-
-def test_a_network_that_falls_short_does_not_replace_the_model(tagger):
-    labels = Labels.certain(np.eye(3, dtype=bool)[np.arange(60) % 3])
-    guesses = Fitted(tagger.trained.models[0].learners[0].learner, {}, np.random.default_rng(0).normal(size=(60, 3)))
-    parts, teacher = [Inputs(np.arange(60))] * 3, replace(tagger.trained.models[0], learners=[])
-    assert SingleNetwork([guesses], False).in_place_of(teacher, parts, labels, labels.values, tagger.hardware) is None
 
 
 @pytest.mark.parametrize("examples", [60, 1000])
@@ -217,8 +221,7 @@ def test_an_image_is_framed_alike_in_any_company():
 
 
 def test_a_catalogue_with_no_untagged_subject_has_its_familiarity():
-    labelled = Inputs(np.arange(40)), {"radio": np.random.default_rng(0).random((40, 5))}
-    assert Familiarity.fit([labelled, (Inputs(np.arange(0)), {})], {}).spreads.keys() == {"radio"}
+    assert Familiarity.fit([{"radio": np.random.default_rng(0).random((40, 5))}], {}, {}).spreads.keys() == {"radio"}
 
 
 def test_a_subject_with_no_input_is_not_familiar(tagger, new_sources):

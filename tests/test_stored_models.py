@@ -16,11 +16,11 @@ from astropy.io import fits
 from talktag.encoders.hardware import choose_hardware
 from talktag.files.errors import InputError
 from talktag.images.refs import NO_IMAGE, ImageFile
-from talktag.models.folder import load_models, save_models
-from talktag.prediction.given_model import check_inputs
-from talktag.prediction.similar import most_similar
+from talktag.model.description import check_inputs, read_description
+from talktag.model.folder import load_models, save_models
 from talktag.settings.inputs import Preprocessing
 from talktag.tagger import Tagger
+from talktag.tagging.candidates import most_similar
 
 FOLDER = Path(__file__).with_name("model_format_1")
 EXPECTED = json.loads((FOLDER / "expected.json").read_bytes())
@@ -74,13 +74,13 @@ def test_format_1_keeps_its_scaling_even_when_saved_again(name, expected, hot_ob
     monkeypatch.chdir(FOLDER)
     save_models(load_models(FOLDER / name), tmp_path)
     saved = (tmp_path / "model.json").read_text()
-    assert json.loads(saved)["format"] == 4 and not re.search('"(members?|views?|gate)"', saved)
+    assert json.loads(saved)["format"] == 5 and not re.search('"(members?|views?|gate)"', saved)
     for folder in (FOLDER / name, tmp_path):
         tagger = Tagger.load(folder, "cpu", "float32")
         found = tagger.predict(dict.fromkeys(tagger.images, [hot_oblong]), ["a blob"])
         assert found["probability"].tolist() == pytest.approx(expected, abs=1e-3)
         models = tagger.trained.models
-        records = [model.info for model in models] + [each.learner for model in models for each in model.learners]
+        records = [model.info for model in models] + [each.spec for model in models for each in model.learners]
         [repair] = {part.repair for each in records for part in each.parts() if isinstance(part, Preprocessing)}
         pixels = ImageFile(hot_oblong).pixels(repair=repair)
         assert pixels.shape == (1, 40, 48)
@@ -88,8 +88,8 @@ def test_format_1_keeps_its_scaling_even_when_saved_again(name, expected, hot_ob
 
 
 def test_a_later_format_is_refused(tmp_path):
-    (tmp_path / "model.json").write_text('{"format": 5}')
-    with pytest.raises(InputError, match=r"format 5.*Upgrade"):
+    (tmp_path / "model.json").write_text('{"format": 6}')
+    with pytest.raises(InputError, match=r"format 6.*Upgrade"):
         load_models(tmp_path)
 
 
@@ -107,7 +107,7 @@ def test_a_saved_model_does_not_name_its_makers_home(tmp_path, monkeypatch):
 
 
 def test_an_image_that_the_model_would_ignore_is_refused():
-    trained = load_models(FOLDER / "paper")
+    trained = read_description(FOLDER / "paper")
     check_inputs(trained, {"first": "radio"}, has_text=True)
     with pytest.raises(InputError, match="takes a radio image named 'radio', and the data set has a sky image"):
         check_inputs(trained, {"radio": "sky"}, has_text=True)

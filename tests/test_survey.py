@@ -17,11 +17,11 @@ from astropy.table import Table
 
 from projects import CHECKOUT, Project, picture
 from talktag.cli.main import main
-from talktag.prediction.answers import Answers
-from talktag.prediction.one_table import OneTable
-from talktag.prediction.summary import Summary
-from talktag.prediction.tagged import as_columns, untaggable
+from talktag.model.predictions import Predictions
 from talktag.tagger import Tagger
+from talktag.tagging.answers import Answers
+from talktag.tagging.summary import Summary
+from talktag.tagging.survey import OneTable
 from tiles import write_tile
 
 SURVEY = ["--catalogue", "sources.csv", "--id", "name", "--mosaics", "tiles/*.fits", "--size", "1 arcmin"]
@@ -123,16 +123,54 @@ def test_only_what_changed_is_computed_again(computed, capsys):
     assert again()[1] == ["c1", "c3"]
     assert len(again("--size", "80 arcsec")[1]) == 6 and len(again("--precision", "auto")[1]) == 7
     edit_model(fields={"radio": 1 / 60})
-    overruled, ids = again("--size", "{column: RA, unit: arcsec}")
-    assert len(ids) == 7 and "1 arcmin wide, as in the model's training" in capsys.readouterr().out
-    np.testing.assert_allclose(overruled["p_bent"], after["p_bent"], atol=1e-5)
+    np.testing.assert_allclose(tag(*SURVEY[:-2])["p_bent"], after["p_bent"], atol=1e-5)
+
+
+def test_a_size_that_is_given_wins_over_the_models_field(capsys):
+    asked = tag(*SURVEY, "--size", "2 arcmin")
+    edit_model(fields={"radio": 1 / 60})
+    pd.testing.assert_frame_equal(tag(*SURVEY, "--size", "2 arcmin"), asked)
+    assert "the model learned from were 1 arcmin" in capsys.readouterr().out
+    assert not np.allclose(tag(*SURVEY[:-2])["p_bent"].dropna(), asked["p_bent"].dropna())
+
+
+@pytest.mark.parametrize("name", ["mine.csv", "mine.parquet", "mine.vot", "mine.fits"])
+def test_a_users_table_is_never_overwritten(name):
+    Table({"name": ["a"], "flux": [1.0]}).write(name, format="votable" if name.endswith("vot") else None)
+    before = Path(name).read_bytes()
+    assert "is no table of tags" in tag("tiles", output=name) and Path(name).read_bytes() == before
+
+
+@pytest.mark.parametrize("forgotten", [False, True])
+def test_a_table_of_tags_that_was_written_in_is_kept(forgotten, capsys):
+    for size in ("1 arcmin", "2 arcmin"):
+        tag(*SURVEY, "--size", size, output="tags.csv")
+    assert not list(Path().glob("*.bak"))
+    pd.read_csv("tags.csv").assign(notes="a day's work").to_csv("tags.csv", index=False)
+    if forgotten:
+        shutil.rmtree(".tags.talktag")
+    tag(*SURVEY, output="tags.csv")
+    (kept,) = Path().glob("*.bak")
+    assert "a day's work" in kept.read_text() and kept.name in capsys.readouterr().out
+    assert "notes" not in pd.read_csv("tags.csv")
+
+
+def test_cutouts_that_talktag_wrote_keep_the_catalogues_ids():
+    Path("sources.csv").write_text(Path("sources.csv").read_text().replace("b1,", "-b/1 α,").replace("c1,", "c_radio,"))
+    images = [{"name": name, "kind": "radio", "mosaics": "tiles/*.fits", "size": "1 arcmin"} for name in ("radio", "b")]
+    dataset = {"catalogue": {"path": "sources.csv", "id": "name"}, "images": images}
+    Path("my.yaml").write_text(json.dumps({"datasets": {"sky": dataset}}))
+    with pytest.raises(SystemExit):
+        main(["cutouts", "--configfile", "my.yaml", "-o", "cut"])
+    assert sorted(tag("cut")["subject_id"]) == sorted(["z<&>", "-b/1 α", "c_radio", "a2", "b2", "c2"])
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
 @pytest.mark.parametrize("stop, status", [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
 def test_a_stopped_run_carries_on(computed, stop, status):
     expected = tag(*SURVEY, output="whole.parquet")
-    Path("tags.parquet").write_text("the earlier table")
+    earlier = expected.head(1)
+    earlier.to_parquet("tags.parquet")
     computed.clear()
 
     def stopped():
@@ -145,7 +183,7 @@ def test_a_stopped_run_carries_on(computed, stop, status):
 
     (process := get_context("fork").Process(target=stopped, daemon=True)).start()
     process.join(120)
-    assert process.exitcode == status and Path("tags.parquet").read_text() == "the earlier table"
+    assert process.exitcode == status and pd.read_parquet("tags.parquet").equals(earlier)
     pd.testing.assert_frame_equal(tag(*SURVEY), expected)
     assert computed == ["b1", "b2", "c1", "c2", "nowhere"]
 
@@ -206,7 +244,7 @@ def test_a_mistake_is_reported_before_the_model_is_loaded(arguments, output, mes
 
 @pytest.mark.parametrize("unfamiliar, fits_data", [(3, True), (4, False)])
 def test_the_summary_says_when_the_model_does_not_fit(unfamiliar, fits_data):
-    rows = as_columns(untaggable(10, [0.5])).assign(model="image", judged=True, problem="")
+    rows = Predictions.of(np.arange(10), [0.5]).table().assign(model="image", judged=True, problem="")
     (summary := Summary(["bent"])).add(rows.assign(familiar=rows.index >= unfamiliar))
     said = " ".join(summary.lines())
     assert f"{unfamiliar} ({unfamiliar}0.0%)" in said and ("the model does not fit this data" not in said) == fits_data
@@ -231,3 +269,14 @@ def test_predict_in_shards_equals_the_command_and_watches_the_tiles(warm_start, 
     assert len(list(tmp_path.glob("cache/answers/*/*"))) == 4
     tile("d", 40)
     assert {"read_catalogue", "tag_shard"} <= set(project.run("predict", "--dry-run").jobs)
+
+
+@pytest.mark.parametrize("given", [SURVEY, ["tiles/a.fits"]])
+def test_an_option_picks_the_plane_of_a_cube(given):
+    expected = tag(*given)[PROBABILITIES]
+    for path in Path("tiles").iterdir():
+        plane, header = fits.getdata(path, header=True, memmap=False)
+        fits.writeto(path, np.array([-plane, plane]), header, overwrite=True)
+    assert not tag(*given, "--plane", "1")[PROBABILITIES].equals(expected)
+    pd.testing.assert_frame_equal(tag(*given, "--plane", "2")[PROBABILITIES], expected)
+    assert "set --plane to a number from 1 to 2" in tag(*SURVEY)

@@ -18,8 +18,8 @@ from astropy.table import Table
 from playwright.sync_api import sync_playwright
 
 from projects import CHECKOUT, Project, talk_comment
-from talktag.models.scored import load_scored
 from talktag.tagger import Tagger
+from talktag.training.files import load_fit
 
 SECRETS = (b"stargazer", b"secret", b"Team only")
 HOSTILE = "<script>alert(1)</script>"
@@ -279,5 +279,5 @@ def test_words_that_only_uncatalogued_subjects_have_are_learned(encoders, tmp_pa
     (project.data / "comments.json").write_text(json.dumps(comments))
     project.dataset["forum"].pop("exclude_boards")
     project.run(path := "results/sky/work/learners/tuned/words.safetensors")
-    logits = load_scored(tmp_path / path).held_out
+    logits = load_fit(tmp_path / path).held_out
     assert len(logits) == 11 and logits[-1].argmax() == 2 and logits[-1].max() > 1

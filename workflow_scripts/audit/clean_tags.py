@@ -11,7 +11,7 @@ from talktag.labels.advice import advise
 from talktag.labels.corrections import read_corrections
 from talktag.labels.pairs import NO_STATEMENTS, rank_pairs, unused_verdicts
 from talktag.labels.targets import clean_tags, targets_of_model
-from talktag.models.description import read_description
+from talktag.model.description import read_description
 from talktag.workflow.job import running
 from talktag.workflow.job_settings import CleanTags
 

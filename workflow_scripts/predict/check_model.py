@@ -1,13 +1,17 @@
 from pathlib import Path
 
-from talktag.models.description import read_description
-from talktag.models.folder import load_models
-from talktag.prediction.given_model import check_inputs, fetch_encoders
+from talktag.encoders.checkpoints import NO_ENCODER, verified
+from talktag.files.errors import InputError
+from talktag.model.description import check_inputs, read_description
+from talktag.model.folder import load_models
 from talktag.workflow.job import running
 from talktag.workflow.job_settings import CheckModel
 
 with running(CheckModel) as job:
-    folder = Path(job.settings.model)
-    check_inputs(load_models(folder), job.settings.kinds, job.settings.text)
-    fetch_encoders(read_description(folder))
+    load_models(folder := Path(job.settings.model))
+    check_inputs(described := read_description(folder), job.settings.kinds, job.settings.text)
+    for checkpoint in described.checkpoints():
+        if checkpoint is None:
+            raise InputError(NO_ENCODER)
+        verified(checkpoint)
     job.write.json(job.params.watched, job.output[0])

@@ -1,8 +1,8 @@
 from pathlib import Path
 
-from talktag.prediction.parts import deal
-from talktag.prediction.subjects import stream_with_images
 from talktag.settings.records import Record
+from talktag.tagging.listing import stream_with_images
+from talktag.tagging.parts import deal
 from talktag.workflow.job import running
 
 with running(Record) as job:

@@ -1,10 +1,10 @@
 from pathlib import Path
 
 from talktag.images.lists import entries, images_of
-from talktag.models.folder import load_models
-from talktag.prediction.parts import images_in, parts_of
-from talktag.prediction.similar import most_similar
-from talktag.prediction.tagger import Tagger
+from talktag.model.folder import load_models
+from talktag.tagging.candidates import most_similar
+from talktag.tagging.parts import images_in, parts_of
+from talktag.tagging.tagger import Tagger
 from talktag.workflow.job import running
 from talktag.workflow.job_settings import FindSimilar
 

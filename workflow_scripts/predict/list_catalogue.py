@@ -3,8 +3,8 @@ import pandas as pd
 from talktag.dataset.text import join_comments
 from talktag.files.blocks import MANY_ROWS, stream
 from talktag.labels.pairs import attach_targets
-from talktag.prediction.subjects import TYPES, catalogue_subjects
 from talktag.settings.records import Record
+from talktag.tagging.listing import TYPES, catalogue_subjects
 from talktag.workflow.job import running
 
 with running(Record) as job:

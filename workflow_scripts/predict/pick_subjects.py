@@ -1,5 +1,5 @@
 from talktag.files.blocks import stream
-from talktag.prediction.subjects import pick
+from talktag.tagging.listing import pick
 from talktag.workflow.job import running
 from talktag.workflow.job_settings import Pick
 

@@ -2,8 +2,8 @@ from pathlib import Path
 
 from talktag.files.blocks import stream
 from talktag.files.digests import text_digest
-from talktag.prediction.candidates import missing_tags, tag_rates
-from talktag.prediction.tagged import slugs
+from talktag.model.predictions import slugs
+from talktag.tagging.candidates import missing_tags, tag_rates
 from talktag.workflow.job import running
 from talktag.workflow.job_settings import Rank
 

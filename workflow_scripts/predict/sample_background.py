@@ -1,5 +1,5 @@
 from talktag.files.blocks import MANY_ROWS, stream
-from talktag.prediction.subjects import sample_background
+from talktag.tagging.listing import sample_background
 from talktag.workflow.job import running
 from talktag.workflow.job_settings import Sample
 

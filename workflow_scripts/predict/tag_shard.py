@@ -1,9 +1,9 @@
 from pathlib import Path
 
-from talktag.models.folder import load_models
-from talktag.prediction.answers import Answers
-from talktag.prediction.shards import tag_shard
-from talktag.prediction.tagger import Tagger
+from talktag.model.folder import load_models
+from talktag.model.predictions import Predictions
+from talktag.tagging.answers import Answers, tag_shard
+from talktag.tagging.tagger import Tagger
 from talktag.workflow.job import running
 from talktag.workflow.job_settings import Tagging
 
@@ -17,4 +17,5 @@ with running(Tagging) as job:
         lambda: Tagger(load_models(model), job.hardware(), job.cache),
     )
     shard = int(job.wildcards.shard), int(job.wildcards.shards)
-    tag_shard(answers, job.input.parts, job.output.tagged, *shard, held_out=job.table_if_any("held_out"))
+    held_out = Predictions.from_table(job.table("held_out")) if job.input.held_out else None
+    tag_shard(answers, job.input.parts, job.output.tagged, *shard, held_out)

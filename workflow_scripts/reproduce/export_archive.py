@@ -3,7 +3,7 @@ import pandas as pd
 from talktag.encoders.vector_files import read_vectors
 from talktag.files.outputs import SIMULATED, read_json
 from talktag.reproduce.archive import Archive, write_archive
-from talktag.settings.files import TrainingFiles
+from talktag.settings.training import TrainingFiles
 from talktag.workflow.job import running
 
 with running(TrainingFiles) as job:

@@ -1,5 +1,5 @@
 """The way in for notebooks and scripts."""
 
-from talktag.prediction.tagger import Tagger
+from talktag.tagging.tagger import Tagger
 
 __all__ = ["Tagger"]

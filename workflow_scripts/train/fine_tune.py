@@ -1,14 +1,11 @@
 from pathlib import Path
 
-from talktag.learners.base import PixelLearner
-from talktag.models.description import LearnerEntry
-from talktag.models.scored import save_scored
-from talktag.models.training_data import load_training_data
+from talktag.model.description import LearnerEntry
+from talktag.training.files import load_subjects, save_fit
+from talktag.training.folds import fit_fold
 from talktag.workflow.job import running
 from talktag.workflow.job_settings import Fit
 
 with running(Fit) as job:
-    learner = LearnerEntry.model_validate_json(Path(job.input.learner).read_bytes()).restored()
-    assert isinstance(learner, PixelLearner)
-    data, hardware = load_training_data(job.settings.data), job.hardware()
-    save_scored(learner.fit_fold(data.examples, int(job.wildcards.fold), hardware), data, job.output[0], hardware)
+    spec = LearnerEntry.model_validate_json(Path(job.input.learner).read_bytes()).restored()
+    save_fit(fit_fold(spec, load_subjects(job.settings.data), int(job.wildcards.fold), job.hardware()), job.output[0])

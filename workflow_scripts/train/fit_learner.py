@@ -1,8 +1,7 @@
-from talktag.models.scored import save_scored
-from talktag.models.training_data import load_training_data
+from talktag.training.files import load_subjects, save_fit
+from talktag.training.folds import fit_fold
 from talktag.workflow.job import running
 from talktag.workflow.job_settings import Fit
 
 with running(Fit) as job:
-    data = load_training_data(job.settings.data)
-    save_scored(job.settings.learner.fit(data.examples), data, job.output[0])
+    save_fit(fit_fold(job.settings.learner, load_subjects(job.settings.data)), job.output[0])

@@ -1,8 +1,13 @@
-from talktag.models.baselines import baseline_probabilities
-from talktag.models.training_data import load_training_data
-from talktag.settings.files import TrainingFiles
+import numpy as np
+
+from talktag.learners.keywords import mentioned
+from talktag.settings.training import TrainingFiles
+from talktag.training.files import load_subjects, score_table
 from talktag.workflow.job import running
 
 with running(TrainingFiles) as job:
-    data = load_training_data(job.settings)
-    job.write.table(data.scores(baseline_probabilities(job.wildcards.model, data), 0.5), job.output[0])
+    subjects = load_subjects(job.settings)
+    given = np.ones(subjects.labels.values.shape, bool)
+    if job.wildcards.model == "keyword":
+        given = mentioned(subjects.text_list(), subjects.targets.spellings.values())
+    job.write.table(score_table(subjects, given.astype(float), given), job.output[0])

@@ -2,8 +2,8 @@
 
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import get_args
 
@@ -11,20 +11,18 @@ import click
 import pyarrow as pa
 import yaml
 from pydantic import TypeAdapter, ValidationError
-from rich.progress import MofNCompleteColumn, Progress
 
-from talktag.cli.options import Command
+from talktag.cli.options import Command, plane_option
 from talktag.files.errors import InputError, sample
-from talktag.files.progress import progress
+from talktag.files.progress import as_bars
 from talktag.images.folders import Folders
 from talktag.images.mosaics import Mosaics
-from talktag.models.description import Description, read_description
-from talktag.prediction.one_table import SUFFIXES, OneTable
-from talktag.prediction.summary import model_images, overruled_sizes
-from talktag.prediction.surveys import LooseFiles, Survey
-from talktag.prediction.topcat import is_ours
+from talktag.model.description import Description, read_description
 from talktag.settings.catalogue import Catalogue
 from talktag.settings.fields import Device, Precision
+from talktag.settings.sizes import Plane
+from talktag.tagging.summary import other_sizes
+from talktag.tagging.survey import SUFFIXES, LooseFiles, OneTable, Survey
 
 # Shared code words its advice for a configuration.
 AS_OPTIONS = {
@@ -33,13 +31,13 @@ AS_OPTIONS = {
     r" and the data set's `root`": "",
     r"its name in the configuration": "its name as an option",
     r"under `encoding`": "under --encoding",
-    r"`mosaics`": "--mosaics",
+    r"`(mosaics|plane)`": r"--\1",
     r"under --": "with --",
 }
 
 
 def _image_name(described: Description, given: str | None) -> str:
-    if not (images := model_images(described)):
+    if not (images := described.images):
         raise InputError("--model: it reads only comments. Name a model that takes images.")
     if (name := given or (len(images) == 1 and next(iter(images)))) not in images:
         raise InputError(f"--image: say which of the model's images these are: {sample(images)}.")
@@ -56,11 +54,9 @@ def _check_output(output: Path, catalogue: Path | None, named: Sequence[str]) ->
     inputs = [catalogue, *([] if is_fits else map(Path, named))]
     if any(path and path.exists() and path.samefile(output) for path in inputs):
         raise InputError(f"--output: {output} is one of the inputs. Give another name.")
-    if is_fits and output.stat().st_size and not is_ours(output):
-        raise InputError(f"--output: {output} is there already, and is no table of tags. Give another name.")
 
 
-def _mosaics(described: Description, image: str, tiles: list[str], size: str | None) -> Mosaics:
+def _mosaics(described: Description, image: str, tiles: list[str], size: str | None, plane: Plane) -> Mosaics:
     field = described.fields.get(image)
     if not (size or field):
         raise InputError("--size: this model does not know its field of view. Give one, such as --size '3 arcmin'.")
@@ -70,17 +66,10 @@ def _mosaics(described: Description, image: str, tiles: list[str], size: str | N
         given = yaml.safe_load(size) if size and size.lstrip().startswith("{") else size or f"{field} deg"
     except yaml.YAMLError as error:
         raise InputError("--size: write an angle, or a mapping such as '{column: Maj, unit: arcsec}'.") from error
-    mosaics = Mosaics(name=image, kind=model_images(described)[image], mosaics=tiles, size=given)
-    for line in overruled_sizes(described, [mosaics]):
+    mosaics = Mosaics(name=image, kind=described.images[image], mosaics=tiles, size=given, plane=plane)
+    for line in other_sizes(described, [mosaics]):
         print(line)
-    return mosaics.model_copy(update={"size": f"{field} deg"}) if field else mosaics
-
-
-@contextmanager
-def _bar(what: str, total: int) -> Iterator[Callable[[int], object]]:
-    with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), transient=True) as bar:
-        task = bar.add_task(what.capitalize(), total=total or None)
-        yield lambda steps: bar.advance(task, steps)
+    return mosaics
 
 
 @contextmanager
@@ -111,7 +100,8 @@ def _explained() -> Iterator[None]:
 @click.option("--dec", metavar="COLUMN")
 @click.option("--encoding", default="utf-8", help="Of the catalogue.")
 @click.option("--mosaics", multiple=True, metavar="TILES...", help="FITS files, folders or patterns.")
-@click.option("--size", metavar="ANGLE", help="Of a cutout, such as '3 arcmin', if the model does not know it.")
+@click.option("--size", metavar="ANGLE", help="Of a cutout, such as '3 arcmin'. By default, as in training.")
+@plane_option
 @click.option("--image", metavar="NAME", help="Which of the model's images these are, if it takes several.")
 @click.option("--device", default="auto", help="cpu, cuda, cuda:N or mps.")
 @click.option("--precision", default="auto", type=click.Choice(get_args(Precision)))
@@ -123,6 +113,7 @@ def command(
     catalogue: Path | None,
     mosaics: Sequence[str],
     size: str | None,
+    plane: Plane,
     image: str | None,
     device: str,
     precision: str,
@@ -141,11 +132,12 @@ def command(
         TypeAdapter(Device).validate_python(device)
         image = _image_name(described := read_description(model), image)
         _check_output(output, catalogue, [*cutouts, *mosaics])
-        survey: LooseFiles | Survey = LooseFiles(image, Folders(cutouts, but=[output]))
+        survey: LooseFiles | Survey = LooseFiles(image, Folders(cutouts, but=[output]), plane)
         if catalogue:
             survey = Survey(
                 Catalogue.model_validate({"path": catalogue, "encoding": encoding, **columns}),
-                _mosaics(described, image, list(Folders(mosaics, but=[output, catalogue])), size),
+                _mosaics(described, image, list(Folders(mosaics, but=[output, catalogue])), size, plane),
             )
-        table = OneTable(model, image, output, device, precision, cores)
-        print(*table.make(survey, _bar if sys.stdout.isatty() else progress), sep="\n")
+        (table := OneTable(model, image, output, device, precision, cores)).require_ours()
+        with as_bars() if sys.stderr.isatty() else nullcontext():
+            print(*table.make(survey), sep="\n")

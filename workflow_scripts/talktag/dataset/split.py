@@ -1,5 +1,6 @@
 """The chronological split into training, validation and test subjects."""
 
+from collections.abc import Mapping
 from fractions import Fraction
 from typing import Any
 
@@ -18,7 +19,11 @@ FEWEST = {"train": 5, "validation": 1, "test": 1}
 
 
 def assign_splits(
-    subjects: pd.DataFrame, settings: Split, groups: np.ndarray | None = None, held: HeldSplit | None = None
+    subjects: pd.DataFrame,
+    settings: Split,
+    groups: np.ndarray | None = None,
+    held: HeldSplit | None = None,
+    fewest: Mapping[str, int] = FEWEST,
 ) -> tuple[pd.DataFrame, HeldSplit]:
     """Give the oldest subjects to training and the newest to the test split; also return what to hold from now on.
 
@@ -34,9 +39,9 @@ def assign_splits(
         split=np.array(SPLITS)[latest], group=groups, moved=latest > places
     )
     sizes = {split: int((dataset["split"] == split).sum()) for split in SPLITS}
-    if any(sizes[split] < FEWEST[split] for split in SPLITS):
+    if any(sizes[split] < fewest[split] for split in SPLITS):
         raise InputError(
-            f"split: too few subjects. The {len(subjects)} with a target tag give {sizes}, and at least {FEWEST} are"
+            f"split: too few subjects. The {len(subjects)} with a target tag give {sizes}, and at least {fewest} are"
             " needed. Add targets or data, or move the cuts, which lock.yaml may be holding; subjects that show one"
             " source stay together."
         )

@@ -58,6 +58,15 @@ def fetch(name: str, revision: str | None = None) -> Checkpoint:
     return Checkpoint(name=name, location=str(path.absolute()), digest=_digest(path, 2), revision=revision, format=2)
 
 
+def hub_folder(name: str, files: list[str]) -> Path:
+    from huggingface_hub import snapshot_download
+
+    try:
+        return Path(snapshot_download(name, allow_patterns=files))
+    except Exception as error:
+        raise InputError(f"{name!r} {_why_not(error, None)}") from error
+
+
 def _why_not(error: BaseException, revision: str | None) -> str:
     from huggingface_hub.errors import GatedRepoError, RepositoryNotFoundError, RevisionNotFoundError
 

@@ -14,7 +14,7 @@ from talktag.files.ids import keys_of, tidy_ids
 from talktag.files.outputs import read_json
 from talktag.labels.matrix import MAJORITY
 from talktag.labels.names import normalise
-from talktag.prediction.tagged import slugs
+from talktag.model.predictions import slugs
 
 LABELS, PREDICTIONS, TARGETS = "audit/labels.csv", "predictions/catalogue.parquet", "work/targets.json"
 

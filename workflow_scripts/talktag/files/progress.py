@@ -3,10 +3,12 @@
 import os
 import re
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from datetime import timedelta
+from typing import Any
 
 AFFECTS_RESULTS = False
 
@@ -14,9 +16,46 @@ PACE = "TALKTAG_PROGRESS_SECONDS"
 LINE = re.compile(r"talktag: (?P<what>.+) \[process (?P<process>\d+)\]: (?P<done>\d+) of (?P<total>\d+), (?P<left>.+)")
 
 
+_bars: dict[str, Any] | None = None
+_drawing = threading.Lock()
+
+
 @contextmanager
-def progress(what: str, total: int) -> Iterator[Callable[[int], object]]:
+def as_bars() -> Iterator[None]:
+    """For a person who is watching this process, in a terminal or a notebook."""
+    global _bars
+    _bars = {}
+    try:
+        yield
+    finally:
+        _bars = None
+
+
+def progress(what: str, total: int) -> AbstractContextManager[Callable[[int], object]]:
     """Yields a function to call with each number of steps done. Quick work says nothing."""
+    return _as_lines(what, total) if _bars is None else _as_bar(_bars, what, total)
+
+
+@contextmanager
+def _as_bar(bars: dict[str, Any], what: str, total: int) -> Iterator[Callable[[int], object]]:
+    """Threads that do the same work share a bar."""
+    from tqdm import tqdm
+
+    with _drawing:
+        bar, users = bars.get(what) or (tqdm(desc=what.capitalize(), total=0, delay=0.5, unit=""), 0)
+        bar.total, bars[what] = bar.total + total, (bar, users + 1)
+    try:
+        yield bar.update
+    finally:
+        with _drawing:
+            if (users := bars.pop(what)[1] - 1) > 0:
+                bars[what] = bar, users
+            else:
+                bar.close()
+
+
+@contextmanager
+def _as_lines(what: str, total: int) -> Iterator[Callable[[int], object]]:
     started = said = time.monotonic()
     done, pace = 0, float(os.environ.get(PACE, 30))
 

@@ -130,16 +130,16 @@ def positive_only_tags(pairs: pd.DataFrame, targets: Sequence[str]) -> list[bool
     return ((named > voted) & ~((named < STRAY_SHARE * yes) & (no > 0))).tolist()
 
 
-def require_yes_and_no(labels: Labels, targets: Sequence[str]) -> None:
+def require_yes_and_no(labels: Labels, targets: Sequence[str], place: str = "tags.targets") -> None:
     if not labels.true.any():
         raise InputError(
-            f"tags.targets: no subject in the catalogue is known to be {sample(targets)}, so nothing can be learned. "
+            f"{place}: no subject is known to be {sample(targets)}, so nothing can be learned. "
             "Give some verdicts of yes, or choose other targets."
         )
     for column, tag in enumerate(targets):
         known = labels.known[:, column]
         if (len(targets) == 1 or not known.all()) and labels.true[known, column].all():
             raise InputError(
-                f"tags.targets: no subject in the catalogue is known not to be {tag!r}, so it cannot be learned. "
+                f"{place}: no subject is known not to be {tag!r}, so it cannot be learned. "
                 "Give some verdicts of no, add a second target from the same source, or remove it."
             )

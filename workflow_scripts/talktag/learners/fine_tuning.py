@@ -1,8 +1,10 @@
-"""Fine-tuning an image network."""
+"""Image networks that are fine-tuned on the pixels: one per fold, each looking at the sky from another side."""
 
 import logging
 import math
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterable
+from functools import partial
 
 import numpy as np
 import torch
@@ -10,19 +12,19 @@ from torch.nn import functional
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from talktag.encoders.batches import in_threads
-from talktag.encoders.hardware import Hardware
+from talktag.encoders.hardware import Hardware, choose_hardware
 from talktag.files.arrays import Arrays
 from talktag.files.errors import InputError
 from talktag.files.progress import progress
 from talktag.images.framing import fit_preprocessing
+from talktag.images.preprocessing import turned
 from talktag.labels.matrix import Labels
-from talktag.learners.base import Fitted
-from talktag.learners.examples import Examples, Frames
-from talktag.learners.fine_tuned import FineTuned
-from talktag.learners.image_network import ExactConvolution, ImageNetwork, ensemble_logits
-from talktag.settings.inputs import Preprocessing
+from talktag.learners.image_network import ExactConvolution, ImageNetwork, networks_of, outputs_of
+from talktag.learners.kinds import Fitted
+from talktag.learners.subjects import Frames, Subjects
+from talktag.settings.training import FineTuned
 
-BATCH = 32
+BATCH, TURNS = 32, 8
 FEEDERS = 4  # threads that fetch batches ahead, so that a card does not wait for the disk
 MOST_UNROUNDED = 2**14  # weights in a layer, which spares the first one
 IMAGE_DROPOUT = 0.08
@@ -36,30 +38,58 @@ AVERAGED = 0.25
 Loss = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
 
 log = logging.getLogger(__name__)
+_seeding = threading.Lock()
 
 
-def choose_framing(learner: FineTuned, examples: Examples) -> dict[str, Preprocessing]:
-    kinds, shares = {name: learner.kinds[name] for name in learner.inputs}, bool((examples.labels.values % 1).any())
-    chosen = fit_preprocessing(examples.inputs.images, kinds, shares)
+def framed(spec: FineTuned, examples: Subjects) -> FineTuned:
+    """With the preprocessing that suits these examples."""
+    kinds, shares = {name: spec.kinds[name] for name in spec.inputs}, bool((examples.labels.values % 1).any())
+    chosen = fit_preprocessing(examples.images, kinds, shares)
     # A few networks take only their own size.
-    size = ImageNetwork(learner.with_settings(preprocessing=chosen, tags=1)).backbone.size
+    size = ImageNetwork(spec.with_settings(preprocessing=chosen, tags=1)).backbone.size
     log.info("Preprocessing: %s", chosen)
-    return {name: how.model_copy(update={"size": size}) for name, how in chosen.items()}
+    chosen = {name: how.model_copy(update={"size": size}) for name, how in chosen.items()}
+    return spec.with_settings(preprocessing=chosen, tags=examples.labels.tags, exact_input=True)
 
 
-def fine_tune(learner: FineTuned, examples: Examples, fold: int, hardware: Hardware) -> Fitted:
+def fit(spec: FineTuned, examples: Subjects, fold: int, hardware: Hardware) -> Fitted[FineTuned]:
     """Learn from every fold but this one, for a set number of epochs, so that it stays wholly unseen."""
-    torch.manual_seed(learner.seed + fold)
-    unseen = examples.folds(learner.folds, learner.seed) == fold
-    seen, network = examples.take(~unseen), ImageNetwork(learner)
-    assert seen.inputs.frames
+    network, random = seeded(spec.seed + fold, lambda: ImageNetwork(spec))
+    unseen = examples.folds(spec.folds, spec.seed) == fold
+    seen = examples.take(~unseen)
+    assert seen.frames
     with hardware.turn():
         loss = _label_loss(seen.labels, examples.labels.exclusive, hardware.device)
-        arrays = train(network, seen.inputs.frames, loss, learner, hardware)
+        arrays = optimise(network, seen.frames, loss, spec, hardware, random)
+    fitted = Fitted(spec, {f"{fold}/{name}": array for name, array in arrays.items()})
     held_out = np.full(examples.labels.values.shape, np.nan, np.float32)
-    fitted = Fitted(learner, {f"{fold}/{name}": array for name, array in arrays.items()}, held_out)
-    held_out[unseen] = ensemble_logits(learner, fitted, examples.inputs.take(unseen), hardware, every_turn=True)
-    return fitted
+    held_out[unseen] = logits(fitted, examples.take(unseen), hardware, every_turn=True)
+    return Fitted(spec, fitted.arrays, examples.by_id(held_out))
+
+
+def logits(
+    fitted: Fitted[FineTuned], subjects: Subjects, hardware: Hardware | None, every_turn: bool = False
+) -> np.ndarray:
+    """`every_turn` is for a fold alone, which lacks the other networks' points of view."""
+    spec, hardware = fitted.spec, hardware or choose_hardware()
+    with _seeding:
+        networks = networks_of(fitted, hardware)
+
+    def turns(fold: int) -> Iterable[int]:
+        return [0] if not spec.turns else range(TURNS) if every_turn else [spec.first_turn + fold]
+
+    def forward(images: torch.Tensor) -> torch.Tensor:
+        each = [net(turned(images, turn) / 255) for fold, net in networks.items() for turn in turns(fold)]
+        return torch.stack(each).mean(dim=0)
+
+    return outputs_of(forward, spec.tags, spec, subjects, next(iter(networks.values())).backbone.size, hardware)
+
+
+def seeded(seed: int, build: Callable[[], ImageNetwork]) -> tuple[ImageNetwork, torch.Generator]:
+    """Building draws on torch's one generator. The fit goes on with a copy, so that folds can share a process."""
+    with _seeding:
+        torch.manual_seed(seed)
+        return build(), torch.default_generator.clone_state()
 
 
 def _label_loss(labels: Labels, exclusive: bool, device: str) -> Loss:
@@ -88,19 +118,21 @@ def share_of_rate(backbone: torch.nn.Module) -> float:
     return CONVNEXT_RATE if any(name.lower().startswith(("convnext", "cnblock")) for name in layers) else OTHER_RATE
 
 
-def train(network: ImageNetwork, frames: Frames, loss_of: Loss, learner: FineTuned, hardware: Hardware) -> Arrays:
+def optimise(
+    network: ImageNetwork, frames: Frames, loss_of: Loss, spec: FineTuned, hardware: Hardware, random: torch.Generator
+) -> Arrays:
     """The weights that it ends with. On a CPU it uses one core, so that they do not depend on how many there are."""
     network.to(hardware.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     for layer in network.modules():
         # A CPU finds these layers' gradients up to three times as fast in float32.
         if hardware.kind == "cpu" and type(layer) is torch.nn.Conv2d and layer.groups > 1:
             layer.__class__ = ExactConvolution
-    rate = learner.learning_rate
+    rate = spec.learning_rate
     rates = [rate * share_of_rate(network.backbone), rate, rate]
     parts = [{"params": list(part.parameters())} for part in (network.backbone, network.mix, network.head)]
     optimiser = torch.optim.AdamW(parts, weight_decay=0.05, fused=True)
     batches = math.ceil(len(frames.places) / BATCH)
-    steps = max(learner.epochs * batches, 10)
+    steps = max(spec.epochs * batches, 10)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rates, steps, pct_start=0.15)
     average = None
     if not _has_batch_norm(network):  # whose statistics would not suit averaged weights
@@ -111,14 +143,14 @@ def train(network: ImageNetwork, frames: Frames, loss_of: Loss, learner: FineTun
         images = torch.from_numpy(frames.of(rows.tolist()))
         return rows, images.pin_memory() if hardware.kind == "cuda" else images
 
-    with progress("fine-tuning", learner.epochs * batches) as advance:
-        for epoch in range(learner.epochs):
-            total = torch.zeros((), device=hardware.device)
-            for rows, images in in_threads(fetch, torch.randperm(len(frames.places)).tensor_split(batches), FEEDERS):
-                batch = augment(images.to(hardware.device, non_blocking=True) / 255, learner.turns)
+    with progress("fine-tuning", spec.epochs * batches) as advance:
+        for epoch in range(spec.epochs):
+            total, order = torch.zeros((), device=hardware.device), torch.randperm(len(frames.places), generator=random)
+            for rows, images in in_threads(fetch, order.tensor_split(batches), FEEDERS):
+                batch = augment(images.to(hardware.device, non_blocking=True) / 255, spec.turns, random)
                 with hardware.autocast():
-                    logits = network(batch)
-                loss = loss_of(logits, rows)
+                    outputs = network(batch)
+                loss = loss_of(outputs, rows)
                 optimiser.zero_grad()
                 scaler.scale(loss).backward()
                 scaler.step(optimiser)
@@ -138,21 +170,21 @@ def train(network: ImageNetwork, frames: Frames, loss_of: Loss, learner: FineTun
     return arrays
 
 
-def augment(images: torch.Tensor, turns: bool) -> torch.Tensor:
+def augment(images: torch.Tensor, turns: bool, random: torch.Generator) -> torch.Tensor:
     """Shift and scale a little, and now and then hide one of several images. Turn, mirror and restretch the sky."""
-    count, channels = images.shape[:2]
+    (count, channels), rand = images.shape[:2], partial(torch.rand, generator=random)
     if turns:
-        powers = torch.exp(STRETCH_SPREAD * (2 * torch.rand(count, channels // 3, 1, 1) - 1))
+        powers = torch.exp(STRETCH_SPREAD * (2 * rand(count, channels // 3, 1, 1) - 1))
         images = images ** powers.repeat_interleave(3, dim=1).to(images.device)
-    angle = torch.rand(count) * 2 * math.pi * turns
-    mirror = torch.where((torch.rand(count) < 0.5) & turns, -1, 1)
-    scale = torch.exp(0.1 * (2 * torch.rand(count) - 1))
-    cos, sin, shift = scale * angle.cos(), scale * angle.sin(), 0.02 * torch.randn(2, count)
+    angle = rand(count) * 2 * math.pi * turns
+    mirror = torch.where((rand(count) < 0.5) & turns, -1, 1)
+    scale = torch.exp(0.1 * (2 * rand(count) - 1))
+    cos, sin, shift = scale * angle.cos(), scale * angle.sin(), 0.02 * torch.randn(2, count, generator=random)
     affine = torch.stack([cos * mirror, -sin, shift[0], sin * mirror, cos, shift[1]], dim=1).view(count, 2, 3)
     grid = functional.affine_grid(affine.to(images.device), list(images.shape), align_corners=False)
     images = functional.grid_sample(images, grid, padding_mode="zeros" if turns else "reflection", align_corners=False)
     if channels > 3:
-        hidden = functional.one_hot(torch.randint(channels // 3, (count,)), channels // 3)
-        hidden *= torch.rand(count, 1) < IMAGE_DROPOUT
+        hidden = functional.one_hot(torch.randint(channels // 3, (count,), generator=random), channels // 3)
+        hidden *= rand(count, 1) < IMAGE_DROPOUT
         images *= (1 - hidden).repeat_interleave(3, dim=1)[..., None, None].to(images.device)
     return images

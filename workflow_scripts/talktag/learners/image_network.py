@@ -1,6 +1,9 @@
-"""The network that is fine-tuned, and scoring with one per fold, each looking from another side."""
+"""The network that is fine-tuned, and the frames that it takes: images stretched, magnified and stacked, in bytes."""
 
-from collections.abc import Callable, Iterable
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -9,16 +12,17 @@ from torch import nn
 
 from talktag.encoders.acceleration import freeze
 from talktag.encoders.backbones import load_backbone
-from talktag.encoders.batches import run_batches
+from talktag.encoders.batches import in_threads, run_batches
 from talktag.encoders.checkpoints import verified
-from talktag.encoders.hardware import Hardware, choose_hardware
-from talktag.images.preprocessing import turned
-from talktag.learners.base import Fitted
-from talktag.learners.examples import Inputs
-from talktag.learners.fine_tuned import FineTuned
-from talktag.learners.frames import stack_images
+from talktag.encoders.hardware import Hardware
+from talktag.files.atomic import atomic
+from talktag.files.progress import progress
+from talktag.images.preprocessing import render
+from talktag.learners.kinds import Fitted
+from talktag.learners.subjects import Frames, Subjects
+from talktag.settings.training import FineTuned
 
-TURNS = 8
+FRAMED_AT_ONCE = 8
 SUBJECTS_PER_BATCH = {"cpu": 32, "mps": 128, "cuda": 256}
 
 
@@ -37,13 +41,11 @@ class ExactConvolution(nn.Conv2d):
 class ImageNetwork(nn.Module):
     """A subject's images as channels of one picture, so that the network sees how they line up."""
 
-    def __init__(self, learner: FineTuned) -> None:
+    def __init__(self, spec: FineTuned) -> None:
         super().__init__()
-        assert learner.checkpoint
-        count = len(learner.inputs)
-        self.backbone = load_backbone(
-            verified(learner.checkpoint), learner.preprocessing[learner.inputs[0]].size, "first"
-        )
+        assert spec.checkpoint
+        count = len(spec.inputs)
+        self.backbone = load_backbone(verified(spec.checkpoint), spec.preprocessing[spec.inputs[0]].size, "first")
         self.mix: nn.Module = nn.Identity()
         if count > 1:
             self.mix = nn.Conv2d(3 * count, 3, 1, bias=False)
@@ -52,17 +54,16 @@ class ImageNetwork(nn.Module):
             self.mix.weight.data = (shares.repeat_interleave(3, dim=1) / 3)[..., None, None]
         with torch.no_grad():
             width = self.backbone.eval()(torch.zeros(1, 3, self.backbone.size, self.backbone.size)).shape[1]
-        self.head = nn.Linear(width, learner.tags)
+        self.head = nn.Linear(width, spec.tags)
         nn.init.zeros_(self.head.bias)
         first = next((layer for layer in self.backbone.modules() if isinstance(layer, nn.Conv2d)), None)
-        for layer in (self.mix, first) if learner.exact_input else ():
+        for layer in (self.mix, first) if spec.exact_input else ():
             if type(layer) is nn.Conv2d:
                 layer.__class__ = ExactConvolution
 
     @classmethod
-    def restored(cls, fitted: Fitted, fold: int = 0) -> "ImageNetwork":
-        assert isinstance(fitted.learner, FineTuned)
-        network = cls(fitted.learner)
+    def restored(cls, fitted: Fitted[FineTuned], fold: int = 0) -> "ImageNetwork":
+        network = cls(fitted.spec)
         network.load_state_dict({key: torch.tensor(fitted.arrays[f"{fold}/{key}"]) for key in network.state_dict()})
         return network
 
@@ -77,7 +78,7 @@ _loaded: WeakKeyDictionary[Fitted, dict[Hardware, dict[int, ImageNetwork]]] = We
 
 
 def networks_of(
-    fitted: Fitted, hardware: Hardware, adapt: Callable[[ImageNetwork], None] = lambda network: None
+    fitted: Fitted[FineTuned], hardware: Hardware, adapt: Callable[[ImageNetwork], None] = lambda network: None
 ) -> dict[int, ImageNetwork]:
     """By fold, ready to run. They are loaded, and adapted, only once."""
     if hardware not in _loaded.setdefault(fitted, {}):
@@ -90,39 +91,51 @@ def networks_of(
     return _loaded[fitted][hardware]
 
 
-def ensemble_logits(
-    learner: FineTuned, fitted: Fitted, inputs: Inputs, hardware: Hardware | None, every_turn: bool = False
-) -> np.ndarray:
-    """`every_turn` is for a fold alone, which lacks the other networks' points of view."""
-    hardware = hardware or choose_hardware()
-    networks = networks_of(fitted, hardware)
-
-    def turns(fold: int) -> Iterable[int]:
-        return [0] if not learner.turns else range(TURNS) if every_turn else [learner.first_turn + fold]
-
-    def forward(images: torch.Tensor) -> torch.Tensor:
-        logits = [net(turned(images, turn) / 255) for fold, net in networks.items() for turn in turns(fold)]
-        return torch.stack(logits).mean(dim=0)
-
-    return outputs_of(forward, learner.tags, learner, inputs, next(iter(networks.values())).backbone.size, hardware)
-
-
 def outputs_of(
     forward: Callable[[torch.Tensor], torch.Tensor],
     width: int,
-    learner: FineTuned,
-    inputs: Inputs,
+    spec: FineTuned,
+    subjects: Subjects,
     size: int,
     hardware: Hardware,
 ) -> np.ndarray:
     """`forward` of each subject's frame; NaN for one that has no image."""
 
     def prepare(rows: list[int]) -> tuple[list[int], torch.Tensor]:
-        return rows, stack_images(learner, inputs, rows, size, hardware.device)
+        return rows, stack_images(spec, subjects, rows, size, hardware.prepares_on)
 
-    rows, step = np.flatnonzero(inputs.has_any(learner.inputs)).tolist(), SUBJECTS_PER_BATCH[hardware.kind]
-    outputs = np.full((len(inputs), width), np.nan, np.float32)
+    rows, step = np.flatnonzero(subjects.has_any(spec.inputs)).tolist(), SUBJECTS_PER_BATCH[hardware.kind]
+    outputs = np.full((len(subjects), width), np.nan, np.float32)
     batches = (rows[start : start + step] for start in range(0, len(rows), step))
     for batch, values in run_batches(batches, prepare, forward, hardware):
         outputs[batch] = values
     return outputs
+
+
+def stack_images(
+    spec: FineTuned, subjects: Subjects, rows: Sequence[int], size: int, device: str = "cpu"
+) -> torch.Tensor:
+    """Shape (rows, 3 per image, size, size). A missing image is black."""
+    if subjects.frames and subjects.frames.pixels.shape[-1] == size:  # a network of a fixed size has its own
+        return torch.from_numpy(subjects.frames.of(rows))
+    stack = torch.zeros((len(rows), len(spec.inputs), 3, size, size), dtype=torch.uint8, device=device)
+    for index, name in enumerate(spec.inputs):
+        images = [subjects.images[name][row] for row in rows] if name in subjects.images else []
+        places, rendered = render(images, spec.preprocessing[name], size, device)
+        if places:
+            stack[places, index] = rendered.mul_(255).round_().clamp_(0, 255).byte()
+    return stack.flatten(1, 2)
+
+
+def with_frames(spec: FineTuned, subjects: Subjects, threads: int, path: Path | None = None) -> Subjects:
+    """They lie on disk, so that no epoch or fold decodes an image, and memory stays flat."""
+    subjects, rows = replace(subjects, frames=None), range(len(subjects))
+    batches = (rows[start : start + FRAMED_AT_ONCE] for start in rows[::FRAMED_AT_ONCE])
+    shape = (len(subjects), 3 * len(spec.inputs), spec.size, spec.size)
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:  # a mapped file outlives its name
+        with atomic(path := path or Path(folder, "frames")) as stream, progress("framing images", len(rows)) as advance:
+            np.lib.format.write_array_header_1_0(stream, {"descr": "|u1", "fortran_order": False, "shape": shape})
+            for stack in in_threads(lambda batch: stack_images(spec, subjects, batch, spec.size), batches, threads):
+                stream.write(stack.numpy().tobytes())
+                advance(len(stack))
+        return replace(subjects, frames=Frames(np.load(path, mmap_mode="r"), np.arange(len(rows))))

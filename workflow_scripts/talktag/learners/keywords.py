@@ -5,9 +5,10 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from talktag.learners.base import Fitted, Learner
-from talktag.learners.examples import Examples, Inputs
+from talktag.learners.kinds import Fitted
+from talktag.learners.subjects import Subjects
 from talktag.settings.inputs import TEXT
+from talktag.settings.training import Keywords
 
 STEM_LETTERS = 5
 
@@ -34,15 +35,11 @@ def _strength(texts: Sequence[str], name: str) -> np.ndarray:
     return np.log2(1 + counts).mean(axis=0) * (counts > 0).mean(axis=0)
 
 
-class Keywords(Learner):
-    reads = "texts"
+def fit(spec: Keywords, examples: Subjects) -> Fitted[Keywords]:
+    return Fitted(spec.with_settings(spellings=list(examples.targets.spellings.values())), {})
 
-    spellings: list[list[str]] = []
 
-    def fit(self, examples: Examples) -> Fitted:
-        return Fitted(self.with_settings(spellings=list(examples.spellings.values())), {})
-
-    def logits(self, fitted: Fitted, inputs: Inputs, hardware: object) -> np.ndarray:
-        texts = inputs.text_list()
-        strengths = [np.max([_strength(texts, name) for name in names], axis=0) for names in self.spellings]
-        return np.where(inputs.has(TEXT)[:, None], np.column_stack(strengths), np.nan).astype(np.float32)
+def logits(fitted: Fitted[Keywords], subjects: Subjects, hardware: object) -> np.ndarray:
+    texts = subjects.text_list()
+    strengths = [np.max([_strength(texts, name) for name in names], axis=0) for names in fitted.spec.spellings]
+    return np.where(subjects.has(TEXT)[:, None], np.column_stack(strengths), np.nan).astype(np.float32)

@@ -11,7 +11,7 @@ from talktag.dataset.split import SPLITS
 from talktag.evaluation.paper_tables import MODEL_TITLES
 from talktag.evaluation.scores import richest
 from talktag.evaluation.typesetting import Estimate
-from talktag.prediction.summary import MOST_UNFAMILIAR
+from talktag.tagging.summary import MOST_UNFAMILIAR
 
 FEW_POSITIVES = 5
 GOOD_F1 = 0.7

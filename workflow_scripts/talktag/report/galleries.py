@@ -12,7 +12,7 @@ from talktag.images.lists import Entry, images_of
 from talktag.images.thumbnails import thumbnail_url
 from talktag.labels.matrix import indicator_matrix
 from talktag.labels.pairs import labels_in
-from talktag.prediction.tagged import from_columns, long_form
+from talktag.model.predictions import Predictions
 
 PER_GALLERY = 6
 # Keeps the report small, however many tags and images there are.
@@ -61,7 +61,7 @@ def galleries(
 ) -> dict[str, list[Gallery]]:
     """`scored` holds the catalogue tagger's held-out scores, and each subject's `tags` and `denied` ones."""
     count = max(2, min(PER_GALLERY, MOST_THUMBNAILS // (4 * len(tags) * max(images, 1))))
-    pairs = long_form(scored["subject_id"].to_numpy(object), tags, from_columns(scored))
+    pairs = Predictions.from_table(scored).long_form(tags)
     pairs["given"], pairs["denied"] = (indicator_matrix(scored[name], tags).ravel() for name in ("tags", "denied"))
     pairs["test"] = among(pairs["subject_id"], test["subject_id"])
     pairs["familiar"] = scored["familiar"].to_numpy(bool).repeat(len(tags))

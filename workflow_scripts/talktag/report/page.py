@@ -15,11 +15,11 @@ from talktag.files.versions import package_versions
 from talktag.images.lists import entries
 from talktag.images.manifest import problems
 from talktag.images.thumbnails import data_url
-from talktag.models.description import read_description
-from talktag.prediction.candidates import tag_rates
+from talktag.model.description import read_description
 from talktag.report import findings, provenance, tables
 from talktag.report.galleries import card_maker, galleries, link_to
 from talktag.report.inputs import ReportInputs
+from talktag.tagging.candidates import tag_rates
 
 ROWS_SHOWN = 500
 

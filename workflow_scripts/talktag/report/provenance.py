@@ -12,7 +12,7 @@ from talktag.files.digests import file_digest, text_digest
 from talktag.images.lists import Entry
 from talktag.images.refs import ImageRef
 from talktag.images.templates import public_url
-from talktag.models.description import Description
+from talktag.model.description import Description
 
 FILE_KEYS = ("path", "comments", "tags", "corrections", "verdicts", "titles", "ratings", "spacy_pipeline")
 

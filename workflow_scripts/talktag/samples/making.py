@@ -12,7 +12,7 @@ from talktag.files.errors import InputError, did_you_mean
 from talktag.files.ids import keys_of
 from talktag.labels.names import normalise
 from talktag.labels.verdict_files import CODE, draw_code, places_of, settle
-from talktag.prediction.tagged import slugs
+from talktag.model.predictions import slugs
 from talktag.samples.draws import Records, Try, expected_size, next_draw, priorities
 from talktag.samples.evidence import Gathered, gather
 from talktag.samples.intervals import ESTIMATES, GONE, Cut, Evidence, checks_needed, choose_cut

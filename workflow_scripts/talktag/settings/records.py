@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Self, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainSerializer, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainSerializer, ValidationError, model_validator
 
-from talktag.files.errors import did_you_mean
+from talktag.files.errors import InputError, did_you_mean
 
 AFFECTS_RESULTS = False
 
@@ -30,6 +30,19 @@ class Record(BaseModel):
 
 
 class Section(Record):
+    @classmethod
+    def parsed(cls, given: object) -> Self:
+        try:
+            return cls.model_validate(given)
+        except ValidationError as error:
+            first = error.errors()[0]
+            message = first["msg"].removeprefix("Value error, ")
+            if first["type"] in ("string_type", "path_type"):
+                message = f"YAML read this as {first['input']!r:.60}, not as text; put it in quotes"
+            elif first["type"] not in ("value_error", "missing"):
+                message += f", not {first['input']!r:.60}"
+            raise InputError(f"{'.'.join(map(str, first['loc'])) or 'configuration'}: {message}") from None
+
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, given: object) -> object:

@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from talktag.settings.fields import Count, Encoding, OneOrMore
-from talktag.settings.records import Section
+from talktag.settings.records import Record, Section
 
 AFFECTS_RESULTS = False
 
@@ -30,3 +30,12 @@ class TopicRatings(Section):
     folds: Annotated[int, Field(ge=2)] = 10
     epochs: Count = 10
     runs: Count = 20
+
+
+class TopicEncoderFiles(Record):
+    """The records of those encoders that are needed."""
+
+    text: list[Path]
+    image: Path | None = None
+    entailment: Path | None = None
+    reranker: Path | None = None

@@ -15,8 +15,8 @@ from talktag.encoders.hardware import Hardware
 from talktag.images.manifest import check_images, require_most
 from talktag.images.refs import ImageRef
 from talktag.learners.scaling import unit
-from talktag.settings.files import TopicEncoderFiles
 from talktag.settings.inputs import InputSpec, Pooling, Preprocessing
+from talktag.settings.topics import TopicEncoderFiles
 from talktag.topics.ratings import KINDS, Candidates
 
 # The paper's word2vec and doc2vec vectors are this wide.

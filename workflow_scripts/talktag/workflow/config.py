@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Annotated, Self
 
 import yaml
-from pydantic import Field, ValidationError, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
-from talktag.files.errors import InputError, did_you_mean
+from talktag.files.errors import did_you_mean
 from talktag.files.home import HOME
 from talktag.images.sources import ConfiguredSource
 from talktag.labels.names import normalise
@@ -108,13 +108,4 @@ def _merged(default: object, given: object, nullable: bool = True) -> object:
 
 
 def parse_config(given: Mapping[str, object]) -> Config:
-    try:
-        return Config.model_validate(_merged(yaml.safe_load((HOME / "config.yaml").read_bytes()), given))
-    except ValidationError as error:
-        first = error.errors()[0]
-        message = first["msg"].removeprefix("Value error, ")
-        if first["type"] in ("string_type", "path_type"):
-            message = f"YAML read this as {first['input']!r:.60}, not as text; put it in quotes"
-        elif first["type"] not in ("value_error", "missing"):
-            message += f", not {first['input']!r:.60}"
-        raise InputError(f"{'.'.join(map(str, first['loc'])) or 'configuration'}: {message}") from None
+    return Config.parsed(_merged(yaml.safe_load((HOME / "config.yaml").read_bytes()), given))

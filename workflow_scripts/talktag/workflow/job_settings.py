@@ -1,18 +1,18 @@
 """The settings of those jobs that need more than one section of the configuration."""
 
 from pathlib import Path
+from typing import Literal
 
 from talktag.images.refs import ImageSource
 from talktag.labels.source import LabelSource
-from talktag.learners.base import Learner
+from talktag.model.description import ModelInfo
 from talktag.settings.catalogue import Catalogue
 from talktag.settings.fields import Kind, Precision
-from talktag.settings.files import TopicEncoderFiles, TrainedFiles, TrainingFiles
-from talktag.settings.inputs import InputSpec, TextPreparation
 from talktag.settings.records import Concrete, Record
 from talktag.settings.split import Split
 from talktag.settings.tags import Tags
-from talktag.settings.topics import TopicRatings, Topics
+from talktag.settings.topics import TopicEncoderFiles, TopicRatings, Topics
+from talktag.settings.training import LearnerSpec, TrainingFiles
 from talktag.settings.votes import TargetVotes
 
 AFFECTS_RESULTS = False
@@ -69,15 +69,13 @@ class SplitSubjects(Record):
 
 
 class Fit(Record):
-    learner: Concrete[Learner]
+    learner: Concrete[LearnerSpec]
     data: TrainingFiles
     encoder: Path | None
 
 
 class Fuse(Record):
-    text: TextPreparation
-    inputs: dict[str, InputSpec]
-    fused: bool
+    info: ModelInfo
     learners: list[list[Path]]  # each one's folds
     encoders: dict[str, Path]  # by input
     data: TrainingFiles
@@ -87,10 +85,19 @@ class Sample(Record):
     size: int
 
 
+class TrainedFiles(Record):
+    """One trained model, and what it learned from."""
+
+    description: Path
+    weights: Path
+    scores: Path
+    data: TrainingFiles
+
+
 class BuildTagger(Kinds, Seeded):
     candidates: list[TrainedFiles]
     networks: list[list[Path]]  # the folds of each fine-tuned learner, if a single network is wanted
-    forced: bool  # even if it does worse
+    single_network: bool | Literal["auto"]
 
 
 class Tagging(Kinds):

@@ -21,7 +21,7 @@ from talktag.files.atomic import atomic
 from talktag.files.digests import file_digest
 from talktag.files.errors import InputError
 from talktag.files.home import HOME
-from talktag.models.description import model_files
+from talktag.model.description import model_files
 from talktag.samples.check_file import untouched
 from talktag.workflow import layout
 from talktag.workflow.layout import at

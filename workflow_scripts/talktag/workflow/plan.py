@@ -10,11 +10,11 @@ from talktag.demo.settings import DATASET as DEMO
 from talktag.files.errors import InputError
 from talktag.labels.source import LabelSource
 from talktag.labels.verdicts import Verdicts
-from talktag.models.description import model_files, read_description
-from talktag.models.recipes import RECIPES, Available, Recipe
+from talktag.model.description import model_files, read_description
 from talktag.settings.fields import Kind
 from talktag.settings.samples import MakeSample, TagNames
 from talktag.settings.tags import WILDCARD
+from talktag.training.recipes import RECIPES, Available, Recipe
 from talktag.workflow import layout
 from talktag.workflow.config import Dataset, parse_config
 from talktag.workflow.layout import at

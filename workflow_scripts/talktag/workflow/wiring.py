@@ -4,13 +4,13 @@ from collections.abc import Collection
 from pathlib import Path
 
 from talktag.files.errors import InputError
-from talktag.learners.base import PixelLearner
-from talktag.models.description import DESCRIPTION, WEIGHTS
-from talktag.settings.files import TopicEncoderFiles, TrainedFiles, TrainingFiles
+from talktag.labels.votes import EXCLUSIVE
+from talktag.model.description import DESCRIPTION, WEIGHTS
 from talktag.settings.inputs import TEXT
-from talktag.settings.topics import TopicRatings
+from talktag.settings.topics import TopicEncoderFiles, TopicRatings
+from talktag.settings.training import FineTuned, TrainingFiles
 from talktag.workflow import layout
-from talktag.workflow.job_settings import BuildTagger, Fit, Fuse, LabelTopics, TopicFeatures, TopicRuns
+from talktag.workflow.job_settings import BuildTagger, Fit, Fuse, LabelTopics, TopicFeatures, TopicRuns, TrainedFiles
 from talktag.workflow.layout import at, encoder_record
 from talktag.workflow.plan import ARCHIVE, BENCHMARK, Plan
 
@@ -19,8 +19,7 @@ BENCHMARK_PARTS = 4
 
 
 def frozen_encoder(plan: Plan, dataset: str, recipe: str, input: str) -> Path:
-    names = getattr(plan.config.encoders, recipe)
-    return encoder_record(dataset, names.text if input == TEXT else names.image)
+    return encoder_record(dataset, plan.recipe(dataset, recipe).encoders[input])
 
 
 def to_embed(plan: Plan, dataset: str, recipe: str, input: str) -> Path:
@@ -43,15 +42,15 @@ def training_files(dataset: str, recipe: str, inputs: Collection[str] = (), read
     )
 
 
-def _with_images(files: TrainingFiles, dataset: str, inputs: Collection[str]) -> TrainingFiles:
-    names = [name for name in inputs if name != TEXT and dataset != ARCHIVE]
-    return files.model_copy(update={"manifests": [at(layout.MANIFEST, dataset, image=name) for name in names]})
+def _of_a_model(plan: Plan, dataset: str, files: TrainingFiles, inputs: Collection[str]) -> TrainingFiles:
+    manifests = [at(layout.MANIFEST, dataset, image=name) for name in inputs if name != TEXT and dataset != ARCHIVE]
+    alternatives = at(EXCLUSIVE, dataset) if "votes" in plan.label_sources.get(dataset, ()) else None
+    return files.model_copy(update={"manifests": manifests, "alternatives": alternatives})
 
 
 def fit(plan: Plan, dataset: str, recipe: str, learner: str, fold: str | None = None) -> Fit:
     chosen = plan.recipe(dataset, recipe).learners[learner]
-    network = plan.recipe(dataset, recipe).networks.get(learner)
-    encoder = encoder_record(dataset, network) if network else None
+    encoder = encoder_record(dataset, chosen.encoder) if isinstance(chosen, FineTuned) else None
     data = training_files(dataset, recipe, chosen.inputs, chosen.reads)
     if chosen.inputs == [TEXT] and plan.recipe(dataset, recipe).uncatalogued:
         data = data.model_copy(update={"text_only": at(layout.TEXT_ONLY, dataset)})
@@ -61,23 +60,18 @@ def fit(plan: Plan, dataset: str, recipe: str, learner: str, fold: str | None = 
 
 
 def _fitted_files(plan: Plan, dataset: str, recipe: str, learner: str) -> list[Path]:
-    if isinstance(chosen := plan.recipe(dataset, recipe).learners[learner], PixelLearner):
+    if isinstance(chosen := plan.recipe(dataset, recipe).learners[learner], FineTuned):
         return [at(layout.FITTED_FOLD, dataset, recipe=recipe, learner=learner, fold=n) for n in range(chosen.folds)]
     return [at(layout.FITTED, dataset, recipe=recipe, learner=learner)]
 
 
 def fuse(plan: Plan, dataset: str, recipe: str, model: str) -> Fuse:
-    chosen = plan.recipe(dataset, recipe)
-
+    info = (chosen := plan.recipe(dataset, recipe)).info(model)
     return Fuse(
-        text=chosen.text,
-        inputs=chosen.inputs_of(model),
-        fused=chosen.fused,
+        info=info,
         learners=[_fitted_files(plan, dataset, recipe, name) for name in chosen.models[model]],
-        encoders={
-            name: frozen_encoder(plan, dataset, recipe, name) for name in chosen.inputs_of(model) if dataset != ARCHIVE
-        },
-        data=_with_images(training_files(dataset, recipe), dataset, chosen.inputs_of(model)),
+        encoders={name: frozen_encoder(plan, dataset, recipe, name) for name in info.inputs if dataset != ARCHIVE},
+        data=_of_a_model(plan, dataset, training_files(dataset, recipe), info.inputs),
     )
 
 
@@ -85,18 +79,16 @@ def build_tagger(plan: Plan, dataset: str) -> BuildTagger:
     networks = [(recipe, name) for recipe in plan.recipes for name in plan.recipe(dataset, recipe).networks]
 
     def files(recipe: str, model: str) -> TrainedFiles:
-        folder, chosen = at(layout.MODEL, dataset, recipe=recipe, model=model), plan.recipe(dataset, recipe)
-        data = _with_images(training_files(dataset, recipe, chosen.inputs_of(model)), dataset, chosen.inputs_of(model))
-        if own := [name for name in chosen.networks if name in chosen.models[model]]:
-            data = data.model_copy(update={"frames": at(layout.FRAMES, dataset, recipe=recipe, learner=own[0])})
-        scores = at(layout.SCORES, dataset, recipe=recipe, model=model)
+        folder, scores = (at(each, dataset, recipe=recipe, model=model) for each in (layout.MODEL, layout.SCORES))
+        inputs = plan.recipe(dataset, recipe).info(model).inputs
+        data = _of_a_model(plan, dataset, training_files(dataset, recipe, inputs), inputs)
         return TrainedFiles(description=folder / DESCRIPTION, weights=folder / WEIGHTS, scores=scores, data=data)
 
     single = plan.datasets[dataset].predict.single_network
     return BuildTagger(
         candidates=[files(*model) for model in plan.models(dataset)],
         networks=[_fitted_files(plan, dataset, *network) for network in networks if single],
-        forced=single is True,
+        single_network=single,
         kinds=plan.kinds(dataset),
         seed=plan.config.seed,
     )

@@ -1,0 +1,1 @@
+"""What a trained model is, what it answers, and its folder."""

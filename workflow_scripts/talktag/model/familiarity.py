@@ -1,0 +1,139 @@
+"""What a model's images were like: how much sky they showed, and which new ones are unlike them."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from talktag.images.field_of_view import is_near
+from talktag.images.noise import level_and_sigma, peak_significance
+from talktag.images.refs import ImageRef, Images, Located
+from talktag.images.usable import BadImage
+from talktag.learners.subjects import Subjects
+from talktag.settings.inputs import InputSpec, Preprocessing
+
+# The share of subjects like those in training that each check may turn away.
+FALSE_ALARMS = 0.01
+FEWEST_EXAMPLES, MOST_FEATURES, MOST_PEAKS = 20, 10_000, 500
+FOLDS = 4
+# Added to every direction's variance, or one that the examples never vary in would outweigh all others.
+LEAST_VARIANCE = 0.1
+# Noise alone stays under this many standard deviations in 499 of 500 cutouts of 300 pixels a side.
+HIGHEST_NOISE_PEAK = 5.5
+ISLAND_SIGMAS = 3
+CLIPPED = 1e6  # a peak of so many standard deviations means that no noise could be measured
+# The other images may have been trimmed, or have lost their WCS. A wider one means that each source has its own size.
+LEAST_SHARE_OF_ONE_FIELD = 0.9
+
+# Subjects by features, under the name of the images that they are of. A row is NaN where one is missing.
+Features = Mapping[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Spread:
+    """How the examples' features lie: their Mahalanobis distances are within `limit`."""
+
+    mean: np.ndarray
+    whitening: np.ndarray
+    limit: np.ndarray
+
+    @classmethod
+    def fit(cls, features: np.ndarray) -> "Spread":
+        """The limit comes from distances to fits that left each example out."""
+        folds = np.arange(len(features)) % FOLDS
+        left_out = [cls._of(features[folds != fold]).distances(features[folds == fold]) for fold in range(FOLDS)]
+        return cls._of(features, np.quantile(np.concatenate(left_out), 1 - FALSE_ALARMS, method="higher"))
+
+    @classmethod
+    def _of(cls, features: np.ndarray, limit: float = np.inf) -> "Spread":
+        values = _evened(features).astype(np.float64)
+        scale = values.std(axis=0) + 0.1 * values.std(axis=0).mean() + 1e-9
+        variances, directions = np.linalg.eigh(np.cov(values / scale, rowvar=False))
+        whitening = directions / scale[:, None] / np.sqrt(variances + LEAST_VARIANCE)
+        return cls(*(np.array(each, np.float32, ndmin=1) for each in (values.mean(axis=0), whitening, limit)))
+
+    def distances(self, features: np.ndarray) -> np.ndarray:
+        return np.linalg.norm((_evened(features) - self.mean) @ self.whitening, axis=1)
+
+
+def _evened(features: np.ndarray) -> np.ndarray:
+    """A network's features have long tails."""
+    return np.sign(features) * np.sqrt(np.abs(features))
+
+
+@dataclass(frozen=True)
+class Familiarity:
+    """An image or features that a subject lacks do not count against it."""
+
+    spreads: dict[str, Spread]
+    # A stretch makes bare noise look like a faint source, so a peak has to stand out of it as those in training did.
+    least_peaks: dict[str, float]
+    # Clipping leaves no noise to measure. What it leaves of bare noise is specks, where a source is an island.
+    least_islands: dict[str, float]
+
+    @classmethod
+    def fit(cls, features: Sequence[Features], images: Images, specs: Mapping[str, InputSpec]) -> "Familiarity | None":
+        spreads, least_peaks, least_islands = {}, {}, {}
+        for name in features[0]:
+            present = [row for each in features for row in each.get(name, ()) if not np.isnan(row[0])]
+            if len(own := np.array(present)) >= FEWEST_EXAMPLES:
+                spreads[name] = Spread.fit(own[:: math.ceil(len(own) / MOST_FEATURES)])
+        for name, spec in specs.items():
+            refs = [each for each in images.get(name, ()) if isinstance(each, ImageRef)]
+            if spec.kind != "picture" and spec.preprocessing and len(refs) >= FEWEST_EXAMPLES:
+                refs = refs[:: math.ceil(len(refs) / MOST_PEAKS)]
+                found = _measured(refs, spec.preprocessing, lambda each: (peak_significance(each), main_island(each)))
+                peak, island = 0.8 * np.nanquantile(found, FALSE_ALARMS, axis=0, method="lower")
+                least_peaks[name], least_islands[name] = min(float(peak), HIGHEST_NOISE_PEAK), float(island)
+        return cls(spreads, least_peaks, least_islands) if spreads else None
+
+    def judge(self, subjects: Subjects, features: Features, decoding: Mapping[str, Preprocessing]) -> np.ndarray:
+        def measure(pixels: np.ndarray) -> tuple[float, float]:
+            peak = peak_significance(pixels)
+            return peak, main_island(pixels) if self.least_islands and peak > CLIPPED else np.nan
+
+        strange = np.zeros(len(subjects), bool)
+        for name in self.spreads.keys() & features.keys():
+            if (present := ~np.isnan(features[name][:, 0])).any():
+                strange[present] |= self.spreads[name].distances(features[name][present]) > self.spreads[name].limit
+        for name in self.least_peaks.keys() & subjects.images.keys():
+            least = self.least_peaks[name], self.least_islands.get(name, 0)
+            strange |= (_measured(subjects.images[name], decoding[name], measure) < least).any(axis=1)
+        return ~strange
+
+
+def main_island(pixels: np.ndarray) -> float:
+    """The share of the frame that the brightest island covers, times its share of all the islands' power."""
+    plane = pixels[0] if len(pixels) == 1 else pixels.mean(axis=0)
+    level, sigma = level_and_sigma(plane)
+    islands, count = ndimage.label(lit := plane > level + ISLAND_SIGMAS * sigma, np.ones((3, 3)))
+    if not count:
+        return 0
+    power = np.bincount(own := islands[lit], np.square(plane[lit] - level))
+    return float(np.count_nonzero(own == power.argmax()) / plane.size * power.max() / power.sum())
+
+
+def _measured(
+    images: Sequence[Located], how: Preprocessing, measure: Callable[[np.ndarray], tuple[float, float]]
+) -> np.ndarray:
+    found = np.full((len(images), 2), np.nan)
+    for row, image in enumerate(images):
+        with suppress(BadImage):
+            if isinstance(image, ImageRef):
+                found[row] = measure(image.pixels(how.background, how.repair))
+    return found
+
+
+def common_fields(images: Images) -> dict[str, float]:
+    """In degrees, of each image that has one size for nearly all subjects."""
+    common = {}
+    for name, own in images.items():
+        fields = [each.field for each in own if isinstance(each, ImageRef)]
+        usual = float(np.median(fields or 0))
+        alike = usual and np.mean([is_near(each, usual) for each in fields]) >= LEAST_SHARE_OF_ONE_FIELD
+        if alike and is_near(max(fields), usual):
+            common[name] = usual
+    return common

@@ -1,1 +1,0 @@
-"""Putting trained models to work on a whole catalogue."""

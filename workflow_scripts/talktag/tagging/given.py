@@ -1,0 +1,135 @@
+"""Subjects and labels as they are given in Python: lists of paths, arrays, pictures, texts and tags."""
+
+import io
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from PIL import Image, ImageOps
+
+from talktag.files.errors import InputError, did_you_mean, sample
+from talktag.forum.privacy import Scrubber
+from talktag.images.refs import NO_IMAGE, ImageFile, Located
+from talktag.labels.matrix import Labels, indicator_matrix
+from talktag.labels.names import normalise
+from talktag.learners.subjects import Subjects
+
+GivenImages = Iterable[Any] | Mapping[str, Iterable[Any]] | None
+GivenTexts = Iterable[str | None] | None
+GivenLabels = Iterable[Any] | pd.DataFrame
+
+
+@dataclass(frozen=True)
+class GivenImage(ImageFile):
+    """Read as the file that held it would be, so that it is scaled, repaired and refused in the same way."""
+
+    held: Any = field(default=None, compare=False, repr=False)
+
+    def content(self) -> bytes:
+        if isinstance(self.held, Image.Image):
+            picture = ImageOps.exif_transpose(self.held)
+            (picture.convert("RGBA") if picture.has_transparency_data else picture).save(stream := io.BytesIO(), "TIFF")
+            return stream.getvalue()
+        values = np.ma.filled(self.held.astype(">f4" if self.held.dtype.str[1:] == "f4" else ">f8"), np.nan)
+        return _fits_header(values.shape, values.itemsize) + values.tobytes() + bytes(-values.nbytes % 2880)
+
+
+@cache
+def _fits_header(shape: tuple[int, ...], width: int) -> bytes:
+    from astropy.io import fits
+
+    return fits.PrimaryHDU(np.empty(shape, f"f{width}")).header.tostring().encode()
+
+
+def is_gap(value: object) -> bool:
+    return value is None or (pd.api.types.is_scalar(value) and (pd.isna(value) or value == ""))  # type: ignore[call-overload]
+
+
+def listed(given: Any, name: str) -> list[Any]:
+    single = isinstance(given, str | bytes | os.PathLike | Image.Image | pd.DataFrame | Mapping | set)
+    if single or not np.iterable(given):
+        raise InputError(f"{name}: give a list with an entry for each subject, not a {type(given).__name__}.")
+    return list(given)
+
+
+def _located(image: Any, place: str) -> Located:
+    if is_gap(image):
+        return NO_IMAGE
+    if isinstance(image, str | os.PathLike):
+        return ImageFile(os.path.expanduser(image))  # noqa: PTH111 (pathlib is slow)
+    if isinstance(image, Image.Image):
+        return GivenImage(place, held=image)
+    array = image if np.ma.isMaskedArray(image) else np.asarray(image)
+    if array.dtype.kind not in "buif" or sum(length > 1 for length in array.shape) != 2:
+        what = f"an array of shape {array.shape}" if array.ndim else f"a {type(image).__name__}"
+        hint = " For colour, pass PIL.Image.fromarray(array)." * (array.ndim == 3)
+        raise InputError(f"{place}: is {what}. Give a list of paths, PIL images or 2-D arrays of numbers.{hint}")
+    return GivenImage(place, held=array)
+
+
+def given_subjects(images: GivenImages, texts: GivenTexts, ids: Iterable[object] | None, name: str) -> Subjects:
+    """`name` is for images that come as one list."""
+    named = {} if images is None else images if isinstance(images, Mapping) else {name: images}
+    places = {key: f"images[{key!r}]" if isinstance(images, Mapping) else "images" for key in named}
+    lists = {places[key]: own for key, own in named.items()} | {"texts": texts, "subject_ids": ids}
+    lists = {key: listed(own, key) for key, own in lists.items() if own is not None}
+    if not lists.keys() - {"subject_ids"}:
+        raise InputError("Give images, texts or both.")
+    if len(lengths := {len(own) for own in lists.values()}) > 1:  # type: ignore[arg-type]
+        found = ", ".join(f"{key} has {len(own)}" for key, own in lists.items())  # type: ignore[arg-type]
+        raise InputError(f"Give lists of one length: {found}.")
+    comments, scrub = lists.get("texts"), Scrubber([])
+    for row, text in enumerate(comments or ()):
+        if not (is_gap(text) or isinstance(text, str)):
+            raise InputError(f"texts[{row}]: is a {type(text).__name__}. Give each subject one string, or None.")
+    return Subjects(
+        np.array(list(map(str, lists.get("subject_ids") or range(lengths.pop()))), object),
+        None if comments is None else np.array(["" if is_gap(each) else scrub(each) for each in comments], object),
+        images={
+            key: [_located(each, f"{place}[{row}]") for row, each in enumerate(lists[place] or ())]
+            for key, place in places.items()
+        },
+    )
+
+
+def given_labels(labels: GivenLabels, count: int, tags: Sequence[str] | None = None) -> tuple[Labels, list[str]]:
+    """With their tags: those asked for, or else a table's columns, or all that occur, in alphabetical order."""
+    table = labels if isinstance(labels, pd.DataFrame) else _as_table(listed(labels, "labels"))
+    if len(table) != count:
+        raise InputError(f"labels: there are {len(table)}, for {count} subjects. Give one entry for each.")
+    names = [str(each) for each in table.columns]
+    keys, tags = pd.Index([normalise(each) or each for each in names]), list(tags or names)
+    if keys.has_duplicates:
+        twice = (name for name, twin in zip(names, keys.duplicated(keep=False), strict=True) if twin)
+        raise InputError(f"labels: {sample(twice)} are spellings of one tag. Keep one.")
+    if not tags:
+        raise InputError("labels: no subject has a tag.")
+    values = table.apply(pd.to_numeric, errors="coerce").to_numpy(np.float32, na_value=np.nan)
+    for row, column in np.argwhere(~((values >= 0) & (values <= 1)) & table.notna().to_numpy())[:1]:
+        raise InputError(
+            f"labels: {names[column]!r} is {table.iloc[row, column]!r} in row {row}. A table has a column for each "
+            "tag, with numbers from 0 to 1, and NaN for unknown."
+        )
+    places = keys.get_indexer(pd.Index([normalise(tag) or tag for tag in tags]))
+    for name in (name for place, name in enumerate(names) if place not in places):
+        raise InputError(f"labels: {name!r} is not among the tags, {sample(tags, 20)}.{did_you_mean(name, tags)}")
+    # A tag that no subject's list names is false of them all; one that a table lacks is unknown.
+    absent = np.where(isinstance(labels, pd.DataFrame) | np.isnan(values).all(axis=1), np.nan, 0)
+    values = np.column_stack([values, absent])[:, places].astype(np.float32)
+    return Labels(np.nan_to_num(values), np.isfinite(values).astype(np.float32)), tags
+
+
+def _as_table(entries: list[Any]) -> pd.DataFrame:
+    lists = [[] if is_gap(each) else [each] if pd.api.types.is_scalar(each) else list(each) for each in entries]
+    for row, own in enumerate(lists):
+        if not (all(isinstance(tag, str) for tag in own) or pd.api.types.is_scalar(entries[row])):
+            raise InputError(f"labels[{row}]: is no list of tags. Give numbers as a DataFrame, with a column per tag.")
+    lists = [[str(tag).strip() for tag in own] for own in lists]
+    tags = sorted({tag for own in lists for tag in own})
+    table = pd.DataFrame(indicator_matrix(lists, tags) if tags else None, range(len(lists)), tags, float)
+    table.loc[list(map(is_gap, entries))] = np.nan
+    return table

@@ -1,0 +1,132 @@
+"""Tagging new subjects with a trained model."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from talktag.encoders.checkpoints import hub_folder
+from talktag.encoders.hardware import Hardware, choose_hardware
+from talktag.evaluation.bootstrap import evaluate
+from talktag.files.errors import InputError, sample
+from talktag.files.outputs import Writer
+from talktag.images.refs import ImageRef, Images, Located, Problem
+from talktag.labels.pairs import with_labels
+from talktag.learners.subjects import TEST, Subjects
+from talktag.model.description import DESCRIPTION, WEIGHTS, image_names
+from talktag.model.folder import load_models, save_models
+from talktag.model.model import ModelSet
+from talktag.model.predictions import Predictions
+from talktag.settings.fields import Kind
+from talktag.settings.inputs import TEXT
+from talktag.tagging.encoding import Encoding
+from talktag.tagging.given import GivenImages, GivenLabels, GivenTexts, given_labels, given_subjects
+
+
+class Tagger:
+    """A trained model, ready to tag. `talktag.train` makes one, and `Tagger.load` opens one.
+
+    `images` is a list of paths, arrays or PIL images, or a mapping from the model's image names to such lists. `texts`
+    has a string per subject. None marks a gap in either.
+    """
+
+    def __init__(self, trained: ModelSet, hardware: Hardware, cache: Path | None = None) -> None:
+        self.trained, self.hardware, self.encoding = trained, hardware, Encoding(hardware, cache)
+        self.tags, self.images = list(trained.targets), trained.images
+
+    def __repr__(self) -> str:
+        inputs = dict.fromkeys(name for model in self.trained.models for name in model.inputs)
+        return f"<Tagger of {', '.join(self.tags)}, from {' and '.join(inputs)}>"
+
+    @classmethod
+    def load(cls, folder: Path | str, device: str = "auto", precision: str = "auto") -> "Tagger":
+        """From a folder, or by a name on the Hugging Face hub, such as `someone/bent-tails`."""
+        path = Path(folder).expanduser()
+        # A slip in a local path must not fetch a stranger's model.
+        if isinstance(folder, str) and re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", folder) and not path.parent.exists():
+            path = hub_folder(folder, [DESCRIPTION, WEIGHTS])
+        return cls(load_models(path), choose_hardware(device, precision))
+
+    def save(self, folder: Path | str) -> None:
+        """With its model card, README.md. A model that is there already is replaced."""
+        if (path := Path(folder).expanduser()).is_file():
+            raise InputError(f"{path}: is a file, and a model is a folder. Give another name.")
+        save_models(self.trained, path)
+
+    def probabilities(
+        self, images: GivenImages = None, texts: GivenTexts = None, subject_ids: Iterable[object] | None = None
+    ) -> pd.DataFrame:
+        """A row per subject, and a column per tag."""
+        found = self._answers(images, texts, subject_ids)
+        return pd.DataFrame(found.probabilities, None if subject_ids is None else found.ids, self.tags)
+
+    def predict(
+        self, images: GivenImages = None, texts: GivenTexts = None, subject_ids: Iterable[object] | None = None
+    ) -> pd.DataFrame:
+        """A row per subject and tag, with `probability`, `predicted` and whether the subject is `familiar`."""
+        table = self._answers(images, texts, subject_ids).long_form(self.tags).drop(columns="out_of_fold")
+        return Writer(self.trained.simulated).marked(table)
+
+    def evaluate(self, images: GivenImages = None, texts: GivenTexts = None, *, labels: GivenLabels) -> pd.DataFrame:
+        """A row per tag, with precision, recall, F1 and average precision, and their 95% intervals."""
+        found = self._answers(images, texts, None)
+        known, _ = given_labels(labels, len(found.ids), self.tags)
+        subjects = pd.DataFrame({"subject_id": found.ids, "split": TEST, "group": found.ids})
+        scores = {("catalogue", "tagger"): found.long_form(self.tags)}
+        results = evaluate(with_labels(subjects, known), self.tags, scores, seed=0)
+        return Writer(self.trained.simulated).marked(results.per_tag)
+
+    def _answers(self, images: GivenImages, texts: GivenTexts, subject_ids: Iterable[object] | None) -> Predictions:
+        subjects = given_subjects(images, texts, subject_ids, next(iter(self.images)) if len(self.images) == 1 else "")
+        if subjects.images.keys() - self.images.keys():
+            raise InputError(f"images: give them by this model's names for them: {sample(self.images) or 'none'}.")
+        if not (subjects.images or any(TEXT in model.inputs for model in self.trained.models)):
+            raise InputError("texts: this model reads only images.")
+        found, unusable = self.tag(replace(subjects, images=self.at_own_fields(subjects.images, self.images)))
+        for image in (each for own in unusable for each in own.values() if each.path):
+            raise InputError(f"{image.path}: {image.reason}. Pass None in its place to go on without it.")
+        return found
+
+    def subjects(self, rows: pd.DataFrame, images: Images, kinds: Mapping[str, Kind]) -> Subjects:
+        """From a catalogue's rows of `subject_id` and `text`."""
+        ids, texts = (rows[name].to_numpy(object) for name in ("subject_id", "text"))
+        return Subjects(ids, texts, images=self.at_own_fields(images, kinds))
+
+    def at_own_fields(self, images: Images, kinds: Mapping[str, Kind]) -> Images:
+        """Those images that the model takes, under its names for them."""
+
+        def framed(image: Located, field: float | None) -> Located:
+            return image.at_field(field) if field and isinstance(image, ImageRef) else image
+
+        names = {own: theirs for own, theirs in image_names(self.images, kinds).items() if own in images}
+        return {new: [framed(each, self.trained.fields.get(new)) for each in images[old]] for old, new in names.items()}
+
+    def tag(self, subjects: Subjects) -> tuple[Predictions, list[dict[str, Problem]]]:
+        """Each subject goes to the best model that its inputs allow. With none, it gets the base rates.
+
+        Also returns each subject's images that proved unusable.
+        """
+        found, unusable = Predictions.of(subjects.ids, self.trained.rates, familiar=False), []
+        decoding = {name: how for model in self.trained.models for name, how in model.decoding.items()}
+        for places, decoded in self.encoding.decoded(subjects, decoding):
+            waiting = np.arange(len(decoded))
+            unusable += [
+                {name: each for name, own in decoded.images.items() if isinstance(each := own[row], Problem)}
+                for row in waiting
+            ]
+            for complete, model in product((True, False), self.trained.models):
+                prepared = self.encoding.prepared(model.info, decoded.take(waiting))
+                fits = model.accepts(prepared) if complete else prepared.has_any(model.inputs)
+                rows, waiting = places[waiting[fits]], waiting[~fits]
+                if len(rows):
+                    encoded = self.encoding.encoded(model.info, prepared.take(fits), model.vector_inputs())
+                    found.put(rows, model.predict(encoded, self.hardware))
+        several = len(subjects.images) > 1
+        for row, own in enumerate(unusable):
+            reasons = "; ".join(f"{name}: " * several + each.reason for name, each in own.items())
+            found.problems[row] = reasons.encode(errors="replace").decode()
+        return found, unusable

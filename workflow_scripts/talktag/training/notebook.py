@@ -1,0 +1,128 @@
+"""`talktag.train`: the method, for subjects that are given in Python."""
+
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+import numpy as np
+import pandas as pd
+
+from talktag.dataset.groups import group_subjects
+from talktag.dataset.split import FEWEST, assign_splits
+from talktag.encoders.checkpoints import fetch
+from talktag.encoders.hardware import choose_hardware
+from talktag.files.errors import InputError, sample
+from talktag.files.progress import as_bars
+from talktag.images.refs import ImageFile, Problem
+from talktag.labels.pairs import require_yes_and_no
+from talktag.learners.subjects import TRAIN, VALIDATION, Subjects, Targets
+from talktag.settings.fields import Kind, RecipeName
+from talktag.settings.inputs import TEXT
+from talktag.settings.predict import Predict
+from talktag.settings.split import Split
+from talktag.settings.training import RecipeSettings
+from talktag.tagging.encoding import Encoding
+from talktag.tagging.given import GivenImages, GivenLabels, GivenTexts, given_labels, given_subjects, listed
+from talktag.tagging.listing import sample_background
+from talktag.tagging.tagger import Tagger
+from talktag.training import method
+from talktag.training.recipes import RECIPES, Available
+
+FEWEST_SUBJECTS = 8
+ONE_VALIDATES_IN = 7
+
+
+def train(
+    images: GivenImages = None,
+    texts: GivenTexts = None,
+    *,
+    labels: GivenLabels,
+    kind: Kind | Mapping[str, Kind] | None = None,
+    tags: Sequence[str] | None = None,
+    split: Iterable[str] | None = None,
+    seed: int = 0,
+    recipe: RecipeName = "tuned",
+    encoders: Mapping[str, object] | None = None,
+    single_network: bool | Literal["auto"] = "auto",
+    simulated: bool = False,
+    device: str = "auto",
+    precision: str = "auto",
+    cache: Path | str | None = None,
+    **training: object,
+) -> Tagger:
+    """Train a tagger on images, texts or both.
+
+    `images` is a list of paths, arrays or PIL images, or a mapping from names to such lists. `kind` is radio, sky or
+    picture. `labels` has a tag or a list of tags per subject, with None for unknown; or is a DataFrame of subjects by
+    tags, from 0 to 1, with NaN for unknown. `split` says train, validation or test for each subject. `encoders` and
+    the other keywords, such as `epochs`, are the recipe's sections of a configuration.
+    """
+    if recipe not in get_args(RecipeName):
+        raise InputError(f"recipe: {recipe!r} is not one of {sample(get_args(RecipeName))}.")
+    given = {"seed": seed, "encoders": {recipe: encoders}, "training": {recipe: training}}
+    settings, predict = RecipeSettings.parsed(given), Predict.parsed({"single_network": single_network})
+    subjects = given_subjects(images, texts, None, kind if isinstance(kind, str) else "image")
+    kinds = {name: _kind_of(name, subjects, kind) for name in subjects.images}
+    known, tags = given_labels(labels, len(subjects), tags)
+    # Subjects that were each given a tag say nothing of those that deserve none.
+    positive_only = not isinstance(labels, pd.DataFrame) and known.true.any(axis=1)[known.known.any(axis=1)].all()
+    targets = Targets({tag: [tag] for tag in tags}, positive_only=tags if positive_only else ())
+    encoding = Encoding(choose_hardware(device, precision), Path(cache).expanduser() if cache else None)
+
+    with as_bars():
+        subjects = _usable(replace(subjects, labels=known, targets=targets), encoding)
+        subjects = _with_roles(subjects, split, len(known), settings.seed, predict.background)
+        chosen = RECIPES[recipe](settings, Available(texts is not None, kinds)).fetched(lru_cache(fetch))
+        richest = max(map(chosen.info, chosen.models), key=lambda info: len(info.inputs))
+        subjects = encoding.whole(richest, subjects)
+        trained, _ = method.train(subjects, chosen, encoding.hardware, predict.single_network)
+    return Tagger(replace(trained, simulated=simulated), encoding.hardware, encoding.cache)
+
+
+def _kind_of(name: str, subjects: Subjects, given: Any) -> Kind:
+    if name == TEXT:
+        raise InputError("images: the name `text` belongs to the comments; choose another.")
+    if (kind := given.get(name) if isinstance(given, Mapping) else given) is None:
+        first = next((each for each in subjects.images[name] if isinstance(each, ImageFile)), None)
+        is_map = first and (isinstance(getattr(first, "held", None), np.ndarray) or ".fit" in first.path[-9:].lower())
+        return "sky" if is_map else "picture"
+    if kind not in get_args(Kind):
+        raise InputError(f"kind: {kind!r} is not one of {sample(get_args(Kind))}.")
+    return kind
+
+
+def _usable(subjects: Subjects, encoding: Encoding) -> Subjects:
+    """As in the workflow, a subject is learned from only if it has all of its images."""
+    subjects = replace(subjects, images={name: encoding.checked(own) for name, own in subjects.images.items()})
+    for image in (each for own in subjects.images.values() for each in own if isinstance(each, Problem) and each.path):
+        raise InputError(f"{image.path}: {image.reason}. Pass None in its place to go on without it.")
+    whole = np.all([np.ones(len(subjects), bool), *map(subjects.has, subjects.images)], axis=0)
+    if lacking := np.count_nonzero(~whole & (labelled := subjects.labels.known.any(axis=1))):
+        warnings.warn(f"{lacking} labelled subjects lack an image, and are left out.", stacklevel=3)
+    return subjects.take(whole | ~labelled)
+
+
+def _with_roles(subjects: Subjects, split: Iterable[str] | None, count: int, seed: int, background: int) -> Subjects:
+    labelled = subjects.labels.known.any(axis=1)
+    if labelled.sum() < FEWEST_SUBJECTS:
+        raise InputError(f"labels: only {labelled.sum()} subjects have any, and it takes {FEWEST_SUBJECTS}.")
+    own, untagged = subjects.take(labelled), subjects.take(~labelled)
+    rows = pd.DataFrame({"subject_id": own.ids, "tags": None, "ra": np.nan, "dec": np.nan})
+    own = replace(own, groups=group_subjects(rows, own.images))
+    if split is None:
+        roles = np.where(own.folds(ONE_VALIDATES_IN, seed) == 0, VALIDATION, TRAIN)
+    elif len(split := listed(split, "split")) != count:
+        raise InputError(f"split: there are {len(split)} entries, for {count} subjects. Give one for each.")
+    else:
+        rows["split"] = [str(split[int(row)]).strip().lower() for row in own.ids]
+        column = Split(by="column", column="split")
+        roles = assign_splits(rows, column, own.groups, fewest=FEWEST | {"test": 0})[0]["split"].to_numpy(object)
+    own = replace(own, roles=roles).without_test_labels()
+    require_yes_and_no(own.examples.labels, list(own.targets.spellings), "labels")
+    sampled = sample_background(
+        [pd.DataFrame({"subject_id": untagged.ids, "labelled": False, "discussed": False})], background
+    )
+    return own.with_untagged(untagged.take(sampled.index.to_numpy()), np.zeros(len(sampled)))
