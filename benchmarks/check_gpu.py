@@ -18,14 +18,14 @@ import pandas as pd
 import torch
 import yaml
 
-from talktag.demo.sky import draw
-from talktag.encoders.checkpoints import fetch
+from talktag.demo.simulate import draw
 from talktag.encoders.embedder import Embedder
-from talktag.encoders.hardware import choose_hardware
-from talktag.files.errors import InputError
-from talktag.files.home import HOME
-from talktag.images.manifest import check_images
+from talktag.errors import InputError
+from talktag.images.lists import check_images
 from talktag.images.refs import ImageFile
+from talktag.machine.checkpoints import fetch
+from talktag.machine.hardware import choose_hardware
+from talktag.machine.installation import HOME
 from talktag.settings.inputs import InputSpec, Preprocessing
 from talktag.tagger import Tagger
 

@@ -12,13 +12,13 @@ from transformers import AutoModel
 
 from side_by_side import PLAIN_BATCH, name_of, plain_loop, race, talktag
 from talktag.dataset.text import join_comments, prepare_texts
-from talktag.encoders.acceleration import freeze
-from talktag.encoders.batches import in_threads
-from talktag.encoders.checkpoints import fetch
-from talktag.encoders.hardware import Hardware, choose_hardware
+from talktag.encoders.loading import freeze
 from talktag.forum.comments import read_forum
-from talktag.settings.forum import Forum
+from talktag.machine.batches import in_threads
+from talktag.machine.checkpoints import fetch
+from talktag.machine.hardware import Hardware, choose_hardware
 from talktag.settings.inputs import LEMMAS, InputSpec, Preprocessing
+from talktag.settings.sections import Forum
 from talktag.workflow.config import parse_config
 
 ENCODERS = parse_config({}).encoders.paper

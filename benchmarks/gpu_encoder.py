@@ -14,8 +14,8 @@ import transformers
 from PIL import Image
 
 from side_by_side import name_of, plain_loop, race, talktag
-from talktag.encoders.checkpoints import fetch
-from talktag.encoders.hardware import choose_hardware
+from talktag.machine.checkpoints import fetch
+from talktag.machine.hardware import choose_hardware
 from talktag.settings.inputs import InputSpec, Preprocessing
 
 

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from talktag.evaluation.bootstrap import central, resampled
-from talktag.evaluation.scores import as_matrix
+from talktag.evaluation.bootstrap import as_matrix, central, resampled
 from talktag.labels.pairs import labels_in
 
 METRICS = {"macro_f1": "macro-F1", "macro_average_precision": "macro-AP"}

@@ -15,9 +15,9 @@ from scipy.special import logit
 
 from paired import gain, measured
 from talktag.evaluation.typesetting import to_markdown
-from talktag.files.digests import text_digest
 from talktag.images.lists import entries, images_of
 from talktag.learners.subjects import Subjects
+from talktag.machine.digests import text_digest
 from talktag.training.files import load_subjects, score_table
 from talktag.training.fusion import f1_thresholds, fit_fusion
 from talktag.workflow import layout

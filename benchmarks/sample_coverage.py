@@ -16,7 +16,7 @@ from scipy.special import expit, logit
 
 from talktag.samples.intervals import MEASURES
 from talktag.samples.making import Assessed, assess
-from talktag.settings.samples import Sample
+from talktag.settings.sections import Sample
 
 
 @dataclass(frozen=True)

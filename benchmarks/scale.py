@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from talktag.encoders.vector_files import write_vectors
+from talktag.encoders.vectors import write_vectors
 from talktag.images.lists import refs_in
 from talktag.labels.matrix import Labels
 from talktag.labels.pairs import with_labels

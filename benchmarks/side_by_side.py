@@ -13,10 +13,10 @@ from PIL import Image
 sys.path.insert(0, str(Path(__file__).parents[1] / "workflow_scripts"))
 
 from talktag.encoders.embedder import Embedder
-from talktag.encoders.hardware import Hardware
-from talktag.encoders.store import Store
-from talktag.images.manifest import check_images
+from talktag.images.lists import check_images
 from talktag.images.refs import ImageFile
+from talktag.machine.hardware import Hardware
+from talktag.machine.store import Store
 from talktag.settings.inputs import InputSpec
 
 Rival = Callable[[Sequence[str]], np.ndarray]

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from talktag.encoders.store import Store
-from talktag.files.digests import text_digest
+from talktag.machine.digests import text_digest
+from talktag.machine.store import Store
 
 BLOCK = 4096
 STRIDE = 1_000_003  # a prime, so that stepping by it visits every vector once

@@ -11,10 +11,10 @@ from json import JSONDecodeError
 from snakemake.io import IOFile
 
 from talktag.dataset.lock import Lock
-from talktag.encoders.turns import cores_per_card
-from talktag.files.digests import code_digest, fingerprint
-from talktag.files.errors import InputError
-from talktag.files.home import HOME
+from talktag.machine.turns import cores_per_card
+from talktag.machine.digests import code_digest, fingerprint
+from talktag.errors import InputError
+from talktag.machine.installation import HOME
 from talktag.images.lists import files_in, refs_in
 from talktag.model.description import model_files
 from talktag.settings.records import Record
@@ -23,8 +23,8 @@ from talktag.workflow import layout, outdated, wiring
 from talktag.workflow.layout import RESULTS, WORK
 from talktag.workflow.locks import lock_earlier_boards, lock_earlier_results, lock_results
 from talktag.workflow.plan import ARCHIVE, BENCHMARK, Plan
-from talktag.workflow.repeated_keys import require_distinct_keys
-from talktag.workflow.retries import retry_earlier_downloads
+from talktag.workflow.config import require_distinct_keys
+from talktag.images.download import retry_earlier_downloads
 
 
 def or_exit(action, *arguments, **options):
@@ -136,7 +136,9 @@ def settings(values=lambda wildcards: Record(), watch=None, encodes=False, modul
         own_code = {type(part).__module__ for part in record.parts() if isinstance(part, Record)}
         return jobs.Params(
             settings=record,
-            code=code_digest(f"{script.parent.name}.{script.stem}", *own_code, *modules(wildcards)),
+            code=code_digest(
+                f"{script.parent.name}.{script.stem}", "talktag.files.outputs", *own_code, *modules(wildcards)
+            ),
             watched=watch and fingerprint(watch(wildcards)),
             simulated=or_exit(
                 PLAN.simulated, wildcards.get("dataset"), tagged=script.parent.name in ("predict", "samples")

@@ -1,6 +1,6 @@
 # Encoders, the text that they read, and their vectors.
 
-from talktag.encoders.checkpoints import local_path
+from talktag.machine.checkpoints import local_path
 
 
 rule fetch_encoder:

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from projects import FIRST_ID, REMARKS, picture
-from talktag.encoders.checkpoints import fetch
 from talktag.explore import settings as index
 from talktag.explore.building import indexed
 from talktag.explore.passages import passages
@@ -13,6 +12,7 @@ from talktag.explore.vectors import as_cells, directions
 from talktag.files.outputs import Writer
 from talktag.images.lists import as_json
 from talktag.images.refs import ImageFile
+from talktag.machine.checkpoints import fetch
 
 TAGS = [*REMARKS, None]
 

@@ -12,7 +12,7 @@ import torch
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
 
-from talktag.encoders import hardware, turns
+from talktag.machine import hardware, turns
 
 CPU = torch.device("cpu")
 # These take tensors on two devices. Indexing does too, if what is indexed is on the card.

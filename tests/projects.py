@@ -16,9 +16,9 @@ import pandas as pd
 import yaml
 from PIL import Image
 
-from talktag.encoders.store import Store
-from talktag.images.manifest import check_images
+from talktag.images.lists import check_images
 from talktag.images.refs import ImageFile
+from talktag.machine.store import Store
 
 CHECKOUT = Path(__file__).parents[1]
 SHARED = CHECKOUT.parent / "shared/data"

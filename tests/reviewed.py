@@ -14,7 +14,7 @@ from talktag.files.outputs import Writer
 from talktag.labels.verdict_files import read_verdicts
 from talktag.review.app import create_app
 from talktag.samples.making import make_sample
-from talktag.settings.samples import Sample
+from talktag.settings.sections import Sample
 
 TOKEN = "the-token"
 VERDICTS, DRAWS = Path("verdicts/sky.csv"), Path("verdicts/sky.draws")

@@ -7,14 +7,13 @@ from astropy.table import MaskedColumn, Table
 
 from talktag.catalogue import table
 from talktag.catalogue.crossmatch import crossmatch
+from talktag.errors import InputError
 from talktag.files import astropy_tables, blocks, tables
-from talktag.files.errors import InputError
-from talktag.files.numbering import Numbering
-from talktag.images.lists import entries, files_in, write_images
+from talktag.files.ids import Numbering
+from talktag.images.lists import entries, files_in, list_files, relist, write_images
 from talktag.images.refs import NO_IMAGE, ImageFile
-from talktag.images.scopes import list_files, relist
 from talktag.model.predictions import Predictions
-from talktag.settings.catalogue import Catalogue
+from talktag.settings.sections import Catalogue
 from talktag.tagging import parts
 from talktag.tagging.candidates import missing_tags
 from talktag.tagging.listing import sample_background

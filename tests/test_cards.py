@@ -12,10 +12,10 @@ import yaml
 
 from pretend_card import pretend_cards
 from projects import CHECKOUT
-from talktag.encoders import turns
-from talktag.encoders.batches import run_batches
-from talktag.encoders.hardware import Hardware, card_name, choose_hardware
-from talktag.files.errors import InputError
+from talktag.errors import InputError
+from talktag.machine import turns
+from talktag.machine.batches import run_batches
+from talktag.machine.hardware import Hardware, card_name, choose_hardware
 from talktag.workflow.config import parse_config
 
 PROFILE = (CHECKOUT / "profiles/slurm/config.yaml").read_text()

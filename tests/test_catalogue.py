@@ -9,11 +9,11 @@ from astropy.table import Table
 
 from talktag.catalogue.crossmatch import crossmatch
 from talktag.catalogue.table import read_catalogue
-from talktag.files.errors import InputError
+from talktag.errors import InputError
 from talktag.files.ids import sort_keys
-from talktag.images.templates import PathTemplate, UrlTemplate
-from talktag.labels.table import LabelTable
-from talktag.settings.catalogue import Catalogue
+from talktag.images.sources import PathTemplate, UrlTemplate
+from talktag.labels.source import LabelTable
+from talktag.settings.sections import Catalogue
 
 
 def catalogue(path, id="id"):

@@ -15,12 +15,12 @@ import pytest
 from projects import CHECKOUT
 from talktag.cli.main import SUBCOMMANDS, main
 from talktag.cli.outcome import headline
-from talktag.files import progress
+from talktag.machine import progress
 
 TALKTAG = [sys.executable, "-c", "from talktag.cli.main import main; main()"]
 SLOW_WORK = """
 import sys, time
-from talktag.files.progress import progress
+from talktag.machine.progress import progress
 if "read_forum" in sys.argv[0]:
     with progress("counting [sheep]", 600) as advance:
         for _ in range(600):

@@ -5,7 +5,7 @@ import yaml
 
 from projects import CHECKOUT, Run, base_config
 from talktag.demo.settings import DATASET as DEMO
-from talktag.files.errors import InputError
+from talktag.errors import InputError
 from talktag.workflow.config import parse_config
 from talktag.workflow.plan import Plan
 

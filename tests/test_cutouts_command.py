@@ -13,7 +13,7 @@ from PIL import Image
 from scipy import ndimage
 
 from talktag.cli.cutouts import command
-from talktag.files.errors import InputError
+from talktag.errors import InputError
 from talktag.images.cutout_files import FileNames
 from talktag.images.mosaics import Mosaics
 from talktag.images.refs import ImageFile

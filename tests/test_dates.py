@@ -3,8 +3,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from talktag.errors import InputError
 from talktag.files.dates import parse_dates
-from talktag.files.errors import InputError
 
 
 @pytest.mark.parametrize(

@@ -9,15 +9,14 @@ import pytest
 
 from loopback import serving
 from projects import checked, picture
-from talktag.files import limits, transfer
-from talktag.files.errors import InputError
+from talktag.errors import InputError
 from talktag.images import download
-from talktag.images.download import download_listed, fetch_image
+from talktag.images.download import download_listed, fetch_image, retry_missing
 from talktag.images.lists import entries, write_images
 from talktag.images.refs import ImageFile
-from talktag.workflow import retries
+from talktag.machine import transfer
+from talktag.settings import limits
 from talktag.workflow.layout import project_key
-from talktag.workflow.retries import retry_missing
 
 BUFFER = io.BytesIO()
 picture("bent", 0).save(BUFFER, "PNG")
@@ -168,7 +167,7 @@ def test_silent_links_rest_for_an_hour(tmp_path, monkeypatch, capsys):
 
 
 def test_many_dead_links_take_turns_and_hold_up_no_evicted_image(tmp_path, monkeypatch):
-    monkeypatch.setattr(retries, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(download, "PATIENCE_SECONDS", 0)
     monkeypatch.setattr(download, "SLOW_SECONDS", 60)
     with serving(lambda path, _: GONE if int(path[1:]) < 20 else GOOD) as (address, requests):
         refs = links(address, tmp_path, range(40))

@@ -16,10 +16,10 @@ from PIL import Image
 from safetensors.torch import load_file, save_file
 
 from projects import CHECKOUT, checked
-from talktag.encoders.checkpoints import fetch, verified
 from talktag.encoders.embedder import Embedder
-from talktag.encoders.hardware import choose_hardware
-from talktag.files.errors import InputError
+from talktag.errors import InputError
+from talktag.machine.checkpoints import fetch, verified
+from talktag.machine.hardware import choose_hardware
 from talktag.settings.inputs import Checkpoint, InputSpec
 
 SHAPE = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 16}

@@ -10,11 +10,11 @@ from PIL import Image
 
 from projects import checked, picture
 from talktag.encoders import embedder
-from talktag.encoders.batches import Halving
-from talktag.encoders.checkpoints import fetch
 from talktag.encoders.embedder import Embedder
-from talktag.encoders.hardware import choose_hardware
-from talktag.files.errors import InputError
+from talktag.errors import InputError
+from talktag.machine.batches import Halving
+from talktag.machine.checkpoints import fetch
+from talktag.machine.hardware import choose_hardware
 from talktag.settings.inputs import InputSpec
 
 EXACT = choose_hardware("cpu", "float32")

@@ -5,8 +5,8 @@ import pytest
 from PIL import Image
 
 from explored import true_tag
+from talktag.errors import InputError
 from talktag.explorer import Explorer
-from talktag.files.errors import InputError
 
 
 def test_a_catalogue_with_only_images_is_explored_and_its_first_verdicts_change_nothing(project):

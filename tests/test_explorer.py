@@ -9,13 +9,13 @@ import pytest
 from PIL import Image
 
 from explored import true_tag, write_explored
+from talktag.errors import InputError
 from talktag.explore import building, process
 from talktag.explore.encoding import view
 from talktag.explore.passages import passages
 from talktag.explore.process import Kernel, Process
 from talktag.explore.vectors import as_cells
 from talktag.explorer import Explorer
-from talktag.files.errors import InputError
 from talktag.files.outputs import Writer
 from talktag.images.refs import ImageFile, Problem
 

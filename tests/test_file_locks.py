@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from talktag.files import locks
-from talktag.files.errors import InputError
-from talktag.files.locks import locked
+from talktag.errors import InputError
+from talktag.machine import disk as locks
+from talktag.machine.disk import locked
 
 
 @pytest.fixture(params=[None, errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP])
@@ -42,7 +42,7 @@ def test_an_error_inside_a_lock_is_not_taken_for_a_disk_without_locks(disk):
 
 
 def test_a_lock_ends_with_a_killed_process(tmp_path):
-    code = "import sys, pathlib, talktag.files.locks as l\nwith l.locked(pathlib.Path(sys.argv[1])): input('held\\n')"
+    code = "import sys, pathlib, talktag.machine.disk as l\nwith l.locked(pathlib.Path(sys.argv[1])): input('held\\n')"
     command, library = [sys.executable, "-uc", code, tmp_path / "a"], Path(locks.__file__).parents[2]
     with subprocess.Popen(command, cwd=library, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
         assert holder.stdout.readline() == b"held\n"

@@ -11,14 +11,14 @@ import torchvision
 import transformers as hf
 
 from projects import REMARKS, checked, picture
-from talktag.encoders.checkpoints import fetch
-from talktag.encoders.hardware import choose_hardware
 from talktag.images.preprocessing import turned
 from talktag.labels.matrix import Labels
 from talktag.learners import fine_tuning
 from talktag.learners.image_network import ImageNetwork, stack_images, with_frames
 from talktag.learners.kinds import Fitted
 from talktag.learners.subjects import Frames, Subjects
+from talktag.machine.checkpoints import fetch
+from talktag.machine.hardware import choose_hardware
 from talktag.settings.training import FineTuned
 from talktag.tagger import Tagger
 from talktag.training.distillation import best_start

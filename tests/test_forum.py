@@ -11,13 +11,13 @@ from hypothesis import strategies as st
 
 from projects import talk_comment
 from talktag.dataset.text import join_comments, prepare_texts
-from talktag.files.errors import InputError
+from talktag.errors import InputError
 from talktag.forum.comments import read_forum
 from talktag.forum.hashtags import find_hashtags
 from talktag.forum.privacy import Scrubber
 from talktag.forum.tagging import denied_and_doubted
-from talktag.settings.forum import Forum
 from talktag.settings.inputs import LEMMAS, LINES, PROSE
+from talktag.settings.sections import Forum
 
 
 def read(*paths, **settings):

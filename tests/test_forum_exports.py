@@ -6,7 +6,7 @@ from itertools import permutations
 import pytest
 
 from projects import talk_comment
-from talktag.files.errors import InputError
+from talktag.errors import InputError
 from test_cli import talktag
 from test_forum import read, talk
 

@@ -11,12 +11,10 @@ from astropy.io import fits
 from PIL import Image
 
 from projects import checked
-from talktag.files.errors import InputError
-from talktag.images.framing import fit_preprocessing
-from talktag.images.manifest import require_most
-from talktag.images.pixels import decode, read_bytes
-from talktag.images.preprocessing import above_noise, render, turned
-from talktag.images.refs import ImageFile
+from talktag.errors import InputError
+from talktag.images.lists import require_most
+from talktag.images.preprocessing import above_noise, fit_preprocessing, render, turned
+from talktag.images.refs import ImageFile, decode, read_bytes
 from talktag.settings.inputs import Preprocessing
 from talktag.training.recipes import PAPER_IMAGES, TUNED_IMAGES
 

@@ -15,7 +15,7 @@ STALL = """
 import sys
 if "embed_shard" in sys.argv[0]:
     import time
-    from talktag.encoders import store
+    from talktag.machine import store
     write = store.Store._write
     store.ROWS_PER_FILE = 30
     store.Store._write = lambda *arguments: (write(*arguments), time.sleep(600))

@@ -4,9 +4,9 @@ import pandas as pd
 import pytest
 
 from talktag.dataset.funnel import select_subjects
-from talktag.files.errors import InputError
+from talktag.errors import InputError
 from talktag.labels.pairs import attach_targets, label_matrix, positive_only_tags, rank_pairs, require_yes_and_no
-from talktag.settings.split import Split
+from talktag.settings.sections import Split
 from talktag.workflow import wiring
 from talktag.workflow.plan import Plan
 

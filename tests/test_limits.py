@@ -21,8 +21,8 @@ from projects import CHECKOUT
 
 READ = """
 import sys
-from talktag.settings.forum import Forum
-from talktag.files.errors import InputError
+from talktag.settings.sections import Forum
+from talktag.errors import InputError
 from talktag.forum.comments import read_forum
 from talktag.images.refs import ImageFile
 if sys.argv[1].endswith((".png", ".fits")):

@@ -8,7 +8,7 @@ import yaml
 
 from projects import Project, assert_same, write_data
 from talktag.dataset.lock import Lock
-from talktag.files.errors import InputError
+from talktag.errors import InputError
 
 SPLIT = "results/sky/dataset.parquet"
 # As talktag 0.1.0 wrote it.
@@ -91,7 +91,7 @@ def test_a_hub_model_keeps_the_revision_that_it_was_first_fetched_at(project, en
         hub = f"""
 import pathlib, shutil
 files = {str(encoders / "text")!r}
-from talktag.encoders import checkpoints
+from talktag.machine import checkpoints
 def from_hub(name, revision):
     return shutil.copytree(files, pathlib.Path(revision or {newest!r}), dirs_exist_ok=True)
 checkpoints._from_hub = from_hub

@@ -13,7 +13,7 @@ import pytest
 from astropy.io import fits
 from PIL import Image
 
-from talktag.files.errors import InputError
+from talktag.errors import InputError
 from talktag.images.mosaics import Mosaics
 from talktag.images.refs import ImageFile
 from tiles import catalogue_rows, write_tile

@@ -9,14 +9,14 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score
 
 from projects import REMARKS, checked, picture
-from talktag.encoders.checkpoints import fetch
-from talktag.encoders.hardware import choose_hardware
-from talktag.files.errors import InputError
+from talktag.errors import InputError
 from talktag.labels.matrix import Labels
 from talktag.learners import keywords
 from talktag.learners.fine_tuning import augment
 from talktag.learners.logistic import fit_logistic
 from talktag.learners.subjects import Subjects, Targets
+from talktag.machine.checkpoints import fetch
+from talktag.machine.hardware import choose_hardware
 from talktag.model.description import ModelInfo
 from talktag.model.folder import load_models, save_models
 from talktag.settings.inputs import PROSE, InputSpec

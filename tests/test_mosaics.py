@@ -13,12 +13,12 @@ from astropy.units import deg
 from astropy.wcs import WCS
 from scipy.ndimage import map_coordinates
 
-from talktag.files.errors import InputError
+from talktag.errors import InputError
 from talktag.images import tiles as tile_reader
 from talktag.images.lists import as_json, from_json
 from talktag.images.mosaics import NO_POSITION, NO_SIZE, OFF_EVERY_TILE, Mosaics
 from talktag.images.refs import Problem
-from talktag.settings.sizes import degrees
+from talktag.images.sizes import degrees
 from talktag.workflow.config import parse_config
 from tiles import catalogue_rows, sky_map, tile_header, write_tile
 

@@ -14,8 +14,8 @@ from astropy.table import Column, Table
 
 from projects import CHECKOUT
 from talktag.catalogue.table import read_catalogue
-from talktag.files.errors import InputError
-from talktag.settings.catalogue import Catalogue
+from talktag.errors import InputError
+from talktag.settings.sections import Catalogue
 
 SKY = SkyCoord([187.5], [-0.5], unit="deg")
 B1950 = SKY.transform_to(FK4())

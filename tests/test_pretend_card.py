@@ -8,12 +8,13 @@ import torch
 
 from pretend_card import pretend_cards
 from projects import CHECKOUT, checked, picture
-from talktag.encoders import hardware, image_encoder, text_encoder
-from talktag.encoders.acceleration import freeze
-from talktag.encoders.batches import run_batches
-from talktag.encoders.checkpoints import fetch
+from talktag.encoders import image_encoder, text_encoder
 from talktag.encoders.embedder import Embedder
-from talktag.encoders.hardware import choose_hardware
+from talktag.encoders.loading import freeze
+from talktag.machine import hardware
+from talktag.machine.batches import run_batches
+from talktag.machine.checkpoints import fetch
+from talktag.machine.hardware import choose_hardware
 from talktag.model.folder import load_models
 from talktag.settings.inputs import InputSpec
 from talktag.tagger import Tagger

@@ -11,7 +11,7 @@ import pytest
 
 from loopback import serving
 from projects import Project
-from talktag.files.errors import InputError
+from talktag.errors import InputError
 from talktag.reproduce import published
 from talktag.reproduce.archive import Archive, fetch_archive, read_archive, write_archive
 
@@ -74,7 +74,7 @@ def zenodo(monkeypatch):
 
     with serving(answer) as (address, requests):
         monkeypatch.setattr("talktag.reproduce.archive.ZENODO_RECORDS", address)
-        monkeypatch.setattr("talktag.files.transfer.FIRST_PAUSE_SECONDS", 0)
+        monkeypatch.setattr("talktag.machine.transfer.FIRST_PAUSE_SECONDS", 0)
         yield first, requests
 
 

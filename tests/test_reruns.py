@@ -60,7 +60,7 @@ CASES = {
     "another --cores": (lambda p: None, {}, 0),
     "reordered keys": (lambda p: setattr(p, "config", reorder(p.config)), {}, 0),
     "another device": (lambda p: p.config.update(device="cpu"), {}, 0),
-    "the hardware module": (edit("encoders/hardware.py", "was asked for", "was requested"), {}, 0),
+    "the hardware module": (edit("machine/hardware.py", "was asked for", "was requested"), {}, 0),
     "a comment in the code": (edit("learners/perceptron.py", "The paper's classifier", "A classifier"), {}, 0),
     "another learner's code": (edit("learners/words.py", "100_000", "90_000"), {}, 0),
     "a tag merge": (

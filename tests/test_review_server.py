@@ -25,7 +25,7 @@ from talktag.labels.verdict_files import read_verdicts
 from talktag.review.app import create_app
 from talktag.review.session import Session
 from talktag.samples.making import make_sample
-from talktag.settings.samples import Sample
+from talktag.settings.sections import Sample
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pandas as pd
 import pytest
 
-from talktag.files.errors import InputError
+from talktag.errors import InputError
 from talktag.labels.verdict_files import read_verdicts
 from talktag.review.verdicts import VerdictBook
 

@@ -8,16 +8,16 @@ from astropy.io import fits
 from scipy.stats import beta, binom
 
 from projects import CHECKOUT
+from talktag.errors import InputError
 from talktag.figures.samples import purity_and_completeness
-from talktag.files.digests import fingerprint
-from talktag.files.errors import InputError
 from talktag.files.outputs import Writer, read_json
 from talktag.labels.verdict_files import read_verdicts
+from talktag.machine.digests import fingerprint
 from talktag.samples import check_file
 from talktag.samples.intervals import ESTIMATES, Evidence, curve, tail_for_any_cut
 from talktag.samples.making import make_sample
 from talktag.samples.summary import write_sample
-from talktag.settings.samples import MakeSample, Sample
+from talktag.settings.sections import MakeSample, Sample
 from talktag.workflow.config import parse_config
 
 SIMULATION = runpy.run_path(str(CHECKOUT / "benchmarks/sample_coverage.py"))

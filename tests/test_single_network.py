@@ -16,14 +16,13 @@ from scipy.ndimage import gaussian_filter
 from torch.nn import functional
 
 from projects import Project, base_config
-from talktag.encoders.hardware import Hardware, choose_hardware
-from talktag.files.errors import InputError
+from talktag.errors import InputError
 from talktag.images import refs
-from talktag.images.in_memory import InMemory
 from talktag.images.preprocessing import render, resize
-from talktag.images.refs import ImageFile, Problem
+from talktag.images.refs import ImageFile, InMemory, Problem
 from talktag.learners.image_network import ImageNetwork
 from talktag.learners.student import INT8
+from talktag.machine.hardware import Hardware, choose_hardware
 from talktag.model.familiarity import Familiarity, Spread, common_fields
 from talktag.settings.inputs import Preprocessing
 from talktag.tagger import Tagger

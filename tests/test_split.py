@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from talktag.dataset.split import SPLITS, assign_splits
-from talktag.files.errors import InputError
-from talktag.settings.split import Split
+from talktag.errors import InputError
+from talktag.settings.sections import Split
 
 
 def subjects(ids, **columns):

@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from talktag.encoders import store
-from talktag.encoders.store import Store
-from talktag.files.digests import text_digest
+from talktag.machine import store
+from talktag.machine.digests import text_digest
+from talktag.machine.store import Store
 
 
 def vectors(*span, width=4):

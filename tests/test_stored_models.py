@@ -13,9 +13,9 @@ import pandas as pd
 import pytest
 from astropy.io import fits
 
-from talktag.encoders.hardware import choose_hardware
-from talktag.files.errors import InputError
+from talktag.errors import InputError
 from talktag.images.refs import NO_IMAGE, ImageFile
+from talktag.machine.hardware import choose_hardware
 from talktag.model.description import check_inputs, read_description
 from talktag.model.folder import load_models, save_models
 from talktag.settings.inputs import Preprocessing

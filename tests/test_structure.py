@@ -4,12 +4,17 @@ import ast
 import re
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 
 import pytest
 import yaml
 
 from projects import CHECKOUT
-from talktag.files.digests import imports_in
+from talktag.machine.digests import imports_in
+from talktag.model.description import LearnerEntry
+from talktag.settings.training import TunedTraining
+from talktag.training.recipes import Available, tuned
+from talktag.workflow.config import parse_config
 
 SCRIPTS = CHECKOUT / "workflow_scripts"
 FLOORS = re.findall(
@@ -27,6 +32,26 @@ def test_each_floor_imports_only_from_those_above_it():
         assert set(re.findall(r"(?:from|import) talktag\.(\w+)", path.read_text())) <= set(above), path
 
 
+def test_there_is_no_import_cycle_even_inside_a_function():
+    paths = {
+        ".".join(path.relative_to(SCRIPTS).with_suffix("").parts): path for path in SCRIPTS.glob("talktag/**/*.py")
+    }
+    graph = {}
+    for module, path in paths.items():
+        names = set(imports_in(ast.parse(path.read_text())))
+        graph[module] = (names | {name.rpartition(".")[0] for name in names}) & paths.keys()
+    assert "talktag.training.fusion" in graph["talktag.training.method"]
+    TopologicalSorter(graph).prepare()
+
+
+def test_every_training_setting_reaches_its_learner_and_a_saved_model():
+    given = dict.fromkeys(TunedTraining.model_fields, 3)
+    (network, *_) = tuned(
+        parse_config({"training": {"tuned": given}}), Available(False, {"a": "sky"})
+    ).networks.values()
+    assert LearnerEntry.of(network).restored().model_dump(include=set(given)) == given
+
+
 def test_each_script_is_in_the_folder_of_its_rule_file():
     used = {
         (stage, *script)
@@ -41,7 +66,7 @@ def test_the_rules_import_no_heavy_library():
     imports = re.findall(r"^from talktag.*", "".join(RULES.values()), re.M)
     code = "\n".join([*imports, "import sys", "print(*sys.modules)"])
     loaded = set(subprocess.check_output([sys.executable, "-c", code], cwd=SCRIPTS, text=True).split())
-    assert "talktag.learners.fine_tuned" in loaded and not loaded & {
+    assert "talktag.training.recipes" in loaded and not loaded & {
         "pandas",
         "torch",
         "sklearn",

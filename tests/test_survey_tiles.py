@@ -15,7 +15,7 @@ from astropy.io import fits
 from astropy.wcs import WCS, DistortionLookupTable
 
 from talktag.cli.cutouts import command
-from talktag.files.errors import InputError
+from talktag.errors import InputError
 from talktag.images.lists import as_json, from_json
 from talktag.images.mosaics import OFF_EVERY_TILE, Mosaics
 from talktag.images.refs import ImageFile

@@ -13,10 +13,10 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from talktag.files.errors import InputError
+from talktag.errors import InputError
 from talktag.files.tables import column_names, read_blocks, read_table
-from talktag.labels.corrections import read_corrections
-from talktag.labels.table import LabelTable
+from talktag.labels.source import LabelTable
+from talktag.labels.spelling import read_corrections
 
 ROWS = [["007", 'two lobes, "bent"\nno host'], ["NA", "café 🌌; fine"]]
 COLUMNS = {"subject_id": ("subject_id",), "body": ("body",)}

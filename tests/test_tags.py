@@ -4,12 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rapidfuzz.distance import OSA
 
-from talktag.files.errors import InputError
+from talktag.errors import InputError
+from talktag.labels.source import LabelTable
 from talktag.labels.spelling import respell
-from talktag.labels.table import LabelTable
 from talktag.labels.targets import clean_tags
 from talktag.labels.typos import close_pairs
-from talktag.settings.tags import Target
+from talktag.settings.sections import Target
 
 
 def cleaned(counts, **options):

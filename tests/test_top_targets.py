@@ -9,8 +9,7 @@ import pytest
 from talktag.dataset.lock import Lock
 from talktag.dataset.top_targets import with_top_targets
 from talktag.labels.targets import clean_tags
-from talktag.settings.split import Split
-from talktag.settings.tags import Tags
+from talktag.settings.sections import Split, Tags
 
 
 def test_a_tag_of_the_test_subjects_alone_is_no_target(project):

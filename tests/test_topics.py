@@ -10,9 +10,9 @@ import torch
 from scipy import sparse
 
 from projects import picture
-from talktag.files.errors import InputError
+from talktag.errors import InputError
 from talktag.images.refs import NO_IMAGE, ImageFile
-from talktag.settings.topics import TopicRatings
+from talktag.settings.sections import TopicRatings
 from talktag.topics.features import trigram_cosine
 from talktag.topics.labels import coverage
 from talktag.topics.lda import coherence, find_topics

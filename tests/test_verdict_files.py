@@ -1,11 +1,11 @@
 import pandas as pd
 import pytest
 
-from talktag.files.errors import InputError
+from talktag.errors import InputError
 from talktag.files.outputs import Writer
 from talktag.labels.verdict_files import draw_code, meaning_among, read_verdicts, settle
 from talktag.labels.verdicts import Verdicts
-from talktag.settings.samples import TagNames
+from talktag.settings.sections import TagNames
 
 HEADER = "subject_id,tag,verdict,reviewer,at,chance\n"
 

@@ -6,13 +6,13 @@ import pandas as pd
 import pytest
 
 from projects import talk_comment
-from talktag.files.errors import InputError
+from talktag.errors import InputError
 from talktag.labels.advice import advise
 from talktag.labels.pairs import NO_STATEMENTS, rank_pairs
 from talktag.labels.proposals import propose_targets
 from talktag.labels.source import hashtag_statements
 from talktag.labels.targets import clean_tags, targets_of_model
-from talktag.settings.tags import Target
+from talktag.settings.sections import Target
 from test_forum import read, talk
 from test_tags import targets
 

@@ -13,10 +13,10 @@ from scipy.stats import binomtest
 
 from projects import FIRST_ID, REMARKS
 from talktag.cli.main import main
-from talktag.files.errors import InputError
+from talktag.errors import InputError
 from talktag.labels.pairs import rank_pairs
 from talktag.labels.votes import Votes
-from talktag.settings.votes import TargetVotes
+from talktag.settings.sections import TargetVotes
 from talktag.workflow.plan import Plan
 
 NONE = "(none of these)"

@@ -40,7 +40,7 @@ def load():
     for rules in CHECKOUT.glob("rules/*.smk"):
         exec("\n".join(re.findall(r"^from talktag.*", rules.read_text(), re.M)), {})
     importlib.import_module("talktag.workflow.job")
-    sys.modules["talktag.files.digests"].code_digest(
+    sys.modules["talktag.machine.digests"].code_digest(
         *(f"{path.parent.name}.{path.stem}" for path in SCRIPTS.glob("*/*.py"))
     )
     del sys.path[0]

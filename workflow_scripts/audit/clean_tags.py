@@ -5,11 +5,11 @@ import pandas as pd
 
 from talktag.dataset.lock import Lock
 from talktag.dataset.top_targets import with_top_targets
-from talktag.files.errors import sample
+from talktag.errors import sample
 from talktag.files.ids import among
 from talktag.labels.advice import advise
-from talktag.labels.corrections import read_corrections
 from talktag.labels.pairs import NO_STATEMENTS, rank_pairs, unused_verdicts
+from talktag.labels.spelling import read_corrections
 from talktag.labels.targets import clean_tags, targets_of_model
 from talktag.model.description import read_description
 from talktag.workflow.job import running

@@ -4,10 +4,10 @@ from pathlib import Path
 import pandas as pd
 
 from talktag.catalogue.table import catalogue_blocks
-from talktag.files.atomic import atomic
 from talktag.files.blocks import MANY_ROWS, stream
 from talktag.files.outputs import SIMULATED
 from talktag.images.lists import append_images
+from talktag.machine.disk import atomic
 from talktag.workflow.job import running
 from talktag.workflow.job_settings import ReadCatalogue
 

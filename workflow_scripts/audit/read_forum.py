@@ -4,7 +4,7 @@ from talktag.dataset.lock import Lock
 from talktag.forum.boards import BoardError
 from talktag.forum.comments import read_forum
 from talktag.labels.source import hashtag_statements
-from talktag.settings.forum import Forum
+from talktag.settings.sections import Forum
 from talktag.workflow.job import running
 
 with running(Forum) as job:

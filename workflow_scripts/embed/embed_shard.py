@@ -1,8 +1,8 @@
-from talktag.encoders.checkpoints import read_checkpoint
 from talktag.encoders.embedder import Embedder, digest_of
-from talktag.encoders.vector_files import write_vectors
+from talktag.encoders.vectors import write_vectors
 from talktag.images.lists import entries
 from talktag.images.refs import Located
+from talktag.machine.checkpoints import read_checkpoint
 from talktag.settings.inputs import TEXT, InputSpec
 from talktag.workflow.job import running
 

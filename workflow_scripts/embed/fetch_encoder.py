@@ -1,5 +1,5 @@
 from talktag.dataset.lock import Lock
-from talktag.encoders.checkpoints import fetch
+from talktag.machine.checkpoints import fetch
 from talktag.workflow.job import running
 from talktag.workflow.job_settings import Named
 

@@ -1,4 +1,4 @@
-from talktag.encoders.vector_files import read_vectors, write_vectors
+from talktag.encoders.vectors import read_vectors, write_vectors
 from talktag.settings.records import Record
 from talktag.workflow.job import running
 

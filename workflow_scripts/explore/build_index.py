@@ -1,7 +1,7 @@
-from talktag.encoders.checkpoints import read_checkpoint
 from talktag.explore.building import indexed
 from talktag.explore.settings import Description
 from talktag.files.outputs import without_home
+from talktag.machine.checkpoints import read_checkpoint
 from talktag.workflow.job import running
 from talktag.workflow.job_settings import Kinds
 

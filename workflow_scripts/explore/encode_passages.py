@@ -1,8 +1,8 @@
-from talktag.encoders.checkpoints import read_checkpoint
 from talktag.encoders.embedder import Embedder
 from talktag.explore.settings import text_spec
 from talktag.explore.vectors import VECTOR, as_cells, directions
 from talktag.files.blocks import stream
+from talktag.machine.checkpoints import read_checkpoint
 from talktag.settings.records import Record
 from talktag.workflow.job import running
 

@@ -1,6 +1,6 @@
-from talktag.encoders.checkpoints import read_checkpoint
 from talktag.explore.encoding import SubjectEncoder, sample_images
 from talktag.images.lists import entries
+from talktag.machine.checkpoints import read_checkpoint
 from talktag.tagging.listing import stream_with_images
 from talktag.workflow.job import running
 from talktag.workflow.job_settings import Kinds

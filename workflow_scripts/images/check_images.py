@@ -1,5 +1,4 @@
-from talktag.images.lists import entries, write_images
-from talktag.images.manifest import check_images, require_most
+from talktag.images.lists import check_images, entries, require_most, write_images
 from talktag.images.mosaics import NOT_COVERED
 from talktag.settings.records import Record
 from talktag.workflow.job import running

@@ -1,7 +1,7 @@
 from pathlib import Path
 
 from talktag.files.blocks import MANY_ROWS, stream
-from talktag.images.scopes import list_files, relist
+from talktag.images.lists import list_files, relist
 from talktag.settings.records import Record
 from talktag.workflow.job import running
 

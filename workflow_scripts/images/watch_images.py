@@ -1,5 +1,4 @@
-from talktag.images.lists import entries
-from talktag.images.manifest import spot_check
+from talktag.images.lists import entries, spot_check
 from talktag.settings.records import Record
 from talktag.workflow.job import running
 

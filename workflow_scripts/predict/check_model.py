@@ -1,7 +1,7 @@
 from pathlib import Path
 
-from talktag.encoders.checkpoints import NO_ENCODER, verified
-from talktag.files.errors import InputError
+from talktag.errors import InputError
+from talktag.machine.checkpoints import NO_ENCODER, verified
 from talktag.model.description import check_inputs, read_description
 from talktag.model.folder import load_models
 from talktag.workflow.job import running

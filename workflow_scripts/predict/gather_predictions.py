@@ -1,11 +1,11 @@
 from pathlib import Path
 
 from talktag.files.outputs import SIMULATED
+from talktag.files.topcat import write_fits, write_votable
 from talktag.model.description import read_description
 from talktag.model.predictions import Predictions, catalogue_form
 from talktag.tagging.answers import clear_unused, in_order, problems_in
 from talktag.tagging.summary import Summary, other_sizes, provenance
-from talktag.tagging.topcat import write_fits, write_votable
 from talktag.workflow.job import running
 from talktag.workflow.job_settings import Gather
 

@@ -1,7 +1,7 @@
 from pathlib import Path
 
 from talktag.files.blocks import stream
-from talktag.files.digests import text_digest
+from talktag.machine.digests import text_digest
 from talktag.model.predictions import slugs
 from talktag.tagging.candidates import missing_tags, tag_rates
 from talktag.workflow.job import running

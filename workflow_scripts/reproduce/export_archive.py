@@ -1,6 +1,6 @@
 import pandas as pd
 
-from talktag.encoders.vector_files import read_vectors
+from talktag.encoders.vectors import read_vectors
 from talktag.files.outputs import SIMULATED, read_json
 from talktag.reproduce.archive import Archive, write_archive
 from talktag.settings.training import TrainingFiles

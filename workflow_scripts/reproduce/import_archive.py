@@ -1,4 +1,4 @@
-from talktag.encoders.vector_files import write_vectors
+from talktag.encoders.vectors import write_vectors
 from talktag.reproduce.archive import fetch_archive, read_archive
 from talktag.workflow.job import running
 from talktag.workflow.job_settings import Named

@@ -5,7 +5,7 @@ from talktag.labels.verdict_files import meaning_among, read_verdicts
 from talktag.samples import check_file
 from talktag.samples.making import make_sample, read_probabilities
 from talktag.samples.summary import short_line, write_sample
-from talktag.settings.samples import MakeSample, TagNames
+from talktag.settings.sections import MakeSample, TagNames
 from talktag.workflow.job import running
 
 with running(MakeSample) as job:

@@ -1,8 +1,7 @@
 from talktag.dataset.funnel import pins, remarks, select_subjects
 from talktag.dataset.lock import Lock
 from talktag.files.outputs import SIMULATED
-from talktag.images.lists import entries
-from talktag.images.manifest import problems
+from talktag.images.lists import entries, problems
 from talktag.workflow.job import running
 from talktag.workflow.job_settings import SplitSubjects
 

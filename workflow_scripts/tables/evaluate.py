@@ -1,5 +1,4 @@
-from talktag.evaluation.bootstrap import evaluate
-from talktag.evaluation.scores import read_test_scores
+from talktag.evaluation.bootstrap import evaluate, read_test_scores
 from talktag.workflow.job import running
 from talktag.workflow.job_settings import Seeded
 

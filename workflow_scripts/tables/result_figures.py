@@ -1,5 +1,5 @@
+from talktag.evaluation.bootstrap import read_test_scores, richest
 from talktag.evaluation.paper_tables import rarest_first
-from talktag.evaluation.scores import read_test_scores, richest
 from talktag.figures.results import f1_against_frequency, precision_recall
 from talktag.settings.records import Record
 from talktag.workflow.job import running

@@ -4,8 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from talktag.errors import InputError
     from talktag.explore.explorer import Explorer
-    from talktag.files.errors import InputError
     from talktag.tagging.tagger import Tagger
     from talktag.training.notebook import train
 

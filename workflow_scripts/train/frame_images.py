@@ -1,8 +1,8 @@
 from pathlib import Path
 
-from talktag.encoders.checkpoints import read_checkpoint
 from talktag.learners.fine_tuning import framed
 from talktag.learners.image_network import with_frames
+from talktag.machine.checkpoints import read_checkpoint
 from talktag.model.description import LearnerEntry
 from talktag.settings.training import FineTuned
 from talktag.training.files import load_subjects

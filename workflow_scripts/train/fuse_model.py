@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from talktag.encoders.checkpoints import read_checkpoint
+from talktag.machine.checkpoints import read_checkpoint
 from talktag.model.folder import save_models
 from talktag.training.files import load_fit, load_subjects, score_table
 from talktag.training.folds import merge_folds

@@ -20,11 +20,11 @@ from talktag.catalogue.position_columns import (
     possible_positions,
     resembling_positions,
 )
+from talktag.errors import InputError, sample
 from talktag.files.columns import Column, OpenTable, angle_unit, find
 from talktag.files.documents import parsed
-from talktag.files.errors import InputError, sample
 from talktag.files.tables import read_blocks
-from talktag.settings.catalogue import Catalogue
+from talktag.settings.sections import Catalogue
 
 FIX = "name the two columns under catalogue.ra and catalogue.dec"
 

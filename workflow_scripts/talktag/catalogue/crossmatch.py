@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from talktag.errors import InputError, sample
 from talktag.files.blocks import sorted_by
 from talktag.files.dates import UTC_TIME
-from talktag.files.errors import InputError, sample
 from talktag.files.ids import among, sort_keys
 
 

@@ -9,15 +9,13 @@ import pandas as pd
 
 from talktag.catalogue.coordinates import find_positions, positions_note, read_positions
 from talktag.catalogue.position_columns import resembling_positions
+from talktag.errors import InputError
 from talktag.files.blocks import MANY_ROWS
 from talktag.files.columns import Column, Columns, NumberedRows, OpenTable, Wanted, find, plain_name
 from talktag.files.documents import as_text, parsed
-from talktag.files.errors import InputError
-from talktag.files.formats import open_table
-from talktag.files.ids import keys_of, require_ids, tidy_ids
-from talktag.files.numbering import Numbering
-from talktag.files.tables import blocks_of, read_blocks
-from talktag.settings.catalogue import Catalogue
+from talktag.files.ids import Numbering, keys_of, require_ids, tidy_ids
+from talktag.files.tables import blocks_of, open_table, read_blocks
+from talktag.settings.sections import Catalogue
 
 # With the id, these tell the header from a title, and the sources from a file's other tables.
 USUAL_NAMES = {"ra": ("ra", "raj2000", "radeg", "ra_icrs"), "dec": ("dec", "dej2000", "dedeg", "de_icrs")}

@@ -9,19 +9,18 @@ import click
 import pandas as pd
 
 from talktag.catalogue.table import CatalogueRows, read_catalogue
-from talktag.cli.configuration import read_configuration
-from talktag.cli.options import Command, plane_option
-from talktag.files.atomic import atomic
-from talktag.files.errors import InputError
+from talktag.cli.options import Command, plane_option, read_configuration
+from talktag.errors import InputError
 from talktag.files.ids import among, keys_of, tidy_ids
 from talktag.files.outputs import Writer
-from talktag.files.progress import progress
 from talktag.files.tables import read_table
 from talktag.images.cutout_files import STRETCHES, FileNames, Look, as_fits, as_png
 from talktag.images.mosaics import Cutout, Mosaics
 from talktag.images.refs import Problem
+from talktag.images.sizes import Plane
 from talktag.images.usable import BadImage
-from talktag.settings.sizes import Plane
+from talktag.machine.disk import atomic
+from talktag.machine.progress import progress
 from talktag.workflow.config import Dataset, parse_config
 
 MANIFEST, PROBLEMS = "cutouts_manifest.csv", "cutouts_problems.csv"

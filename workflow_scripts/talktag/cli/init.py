@@ -17,7 +17,7 @@ from talktag.cli.init_sections import (
     quoted,
 )
 from talktag.cli.options import Command
-from talktag.files.errors import InputError
+from talktag.errors import InputError
 from talktag.images.refs import Problem
 from talktag.workflow.config import Dataset, parse_config
 from talktag.workflow.plan import Plan

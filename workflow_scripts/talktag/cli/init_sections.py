@@ -11,9 +11,10 @@ import pandas as pd
 
 from talktag.catalogue.position_columns import resembling_positions
 from talktag.catalogue.table import is_export
-from talktag.files.errors import InputError, sample
+from talktag.errors import InputError, sample
+from talktag.files.columns import plain_name
 from talktag.files.ids import among, keys_of, tidy_ids
-from talktag.files.tables import column_names, plain_name, read_table
+from talktag.files.tables import column_names, read_table
 from talktag.forum.comments import read_forum
 from talktag.images.refs import ImageSource
 from talktag.labels.consensus import Counted, shares
@@ -22,10 +23,7 @@ from talktag.labels.names import normalise
 from talktag.labels.proposals import propose_targets
 from talktag.labels.targets import require_two
 from talktag.labels.votes import Votes
-from talktag.settings.catalogue import Catalogue
-from talktag.settings.forum import Forum
-from talktag.settings.tags import RESERVED_NAMES
-from talktag.settings.votes import TargetVotes
+from talktag.settings.sections import RESERVED_NAMES, Catalogue, Forum, TargetVotes
 
 SUGGESTED, ALSO_LISTED = 11, 30
 FEWEST_SUBJECTS = FEWEST_VOTES = 10

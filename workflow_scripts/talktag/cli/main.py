@@ -5,7 +5,7 @@ from importlib import import_module
 
 import click
 
-from talktag.files.errors import InputError
+from talktag.errors import InputError
 
 # Each is the `command` of the module of that name, which is loaded only when it is called.
 SUBCOMMANDS = {

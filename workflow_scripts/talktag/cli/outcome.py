@@ -8,7 +8,7 @@ from contextlib import chdir
 from pathlib import Path
 from typing import cast
 
-from talktag.cli.configuration import as_option
+from talktag.cli.options import as_option
 from talktag.workflow import layout
 from talktag.workflow.plan import Plan
 
@@ -63,8 +63,8 @@ def _in_all(plan: Plan, name: str) -> list[str]:
 def headline(name: str, summary: bytes, earlier: bytes | None) -> Iterator[str]:
     import pandas as pd
 
+    from talktag.evaluation.bootstrap import ModelKey, richest
     from talktag.evaluation.paper_tables import MODEL_TITLES
-    from talktag.evaluation.scores import ModelKey, richest
     from talktag.evaluation.typesetting import Estimate
     from talktag.files.outputs import SIMULATED
 

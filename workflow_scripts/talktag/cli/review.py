@@ -13,9 +13,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from talktag.cli.configuration import as_option, read_configuration
-from talktag.cli.options import Command
-from talktag.files.errors import InputError
+from talktag.cli.options import Command, as_option, read_configuration
+from talktag.errors import InputError
 
 if TYPE_CHECKING:
     from talktag.review.session import Session
@@ -62,8 +61,7 @@ def open_session(configfiles: Sequence[str], name: str | None = None, reviewer: 
     from talktag.review.checking import Check
     from talktag.review.session import Session
     from talktag.review.verdicts import VerdictBook
-    from talktag.settings.samples import TagNames
-    from talktag.settings.tags import WILDCARD
+    from talktag.settings.sections import WILDCARD, TagNames
     from talktag.workflow import layout
     from talktag.workflow.plan import Plan
 

@@ -20,12 +20,12 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn
 from snakemake.cli import parse_args, parse_config
 from snakemake.utils import update_config
 
-from talktag.cli.configuration import read_configuration
+from talktag.cli.options import read_configuration
 from talktag.cli.outcome import failure, outcome, saved_summaries
-from talktag.files.errors import InputError
-from talktag.files.home import HOME
-from talktag.files.progress import LINE, PACE
-from talktag.settings.forum import MAY_BE_PRIVATE
+from talktag.errors import InputError
+from talktag.machine.installation import HOME
+from talktag.machine.progress import LINE, PACE
+from talktag.settings.sections import MAY_BE_PRIVATE
 
 TITLES = {
     "demo": "Simulating the demo's data",

@@ -13,14 +13,14 @@ import yaml
 from pydantic import TypeAdapter, ValidationError
 
 from talktag.cli.options import Command, plane_option
-from talktag.files.errors import InputError, sample
-from talktag.files.progress import as_bars
+from talktag.errors import InputError, sample
 from talktag.images.folders import Folders
 from talktag.images.mosaics import Mosaics
+from talktag.images.sizes import Plane
+from talktag.machine.progress import as_bars
 from talktag.model.description import Description, read_description
-from talktag.settings.catalogue import Catalogue
 from talktag.settings.fields import Device, Precision
-from talktag.settings.sizes import Plane
+from talktag.settings.sections import Catalogue
 from talktag.tagging.summary import other_sizes
 from talktag.tagging.survey import SUFFIXES, LooseFiles, OneTable, Survey
 

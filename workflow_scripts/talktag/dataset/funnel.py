@@ -12,13 +12,12 @@ import yaml
 from talktag.dataset.groups import group_subjects
 from talktag.dataset.lock import HeldSplit
 from talktag.dataset.split import SPLITS, assign_splits, before_the_test_split
-from talktag.files.errors import InputError, sample
+from talktag.errors import InputError, sample
 from talktag.files.ids import among
 from talktag.images.lists import Entry, images_of
 from talktag.images.refs import ImageRef
 from talktag.labels.pairs import label_matrix, with_labels
-from talktag.settings.split import Split
-from talktag.settings.tags import Tags
+from talktag.settings.sections import Split, Tags
 
 MOVED = "moved to a later split, to stay with the same source"
 

@@ -15,15 +15,13 @@ from typing import Annotated, Literal
 import yaml
 from pydantic import JsonValue, ValidationError
 
-from talktag.files.atomic import atomic
-from talktag.files.digests import text_digest
-from talktag.files.errors import InputError
-from talktag.files.locks import locked
+from talktag.errors import InputError
+from talktag.machine.digests import text_digest
+from talktag.machine.disk import atomic, locked
 from talktag.settings.fields import AsTyped
 from talktag.settings.records import Record
-from talktag.settings.split import Split
+from talktag.settings.sections import Split
 
-AFFECTS_RESULTS = False
 HEADER = """# Written by talktag: what later runs hold fixed. Keep it with your configuration.
 # To choose again, change the settings that a section names, or delete that section or this file.
 """

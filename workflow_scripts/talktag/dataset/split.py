@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from talktag.dataset.lock import HeldSplit
-from talktag.files.errors import InputError
-from talktag.files.ids import all_digits, id_order
-from talktag.settings.split import Split
+from talktag.errors import InputError
+from talktag.files.ids import all_digits
+from talktag.settings.sections import Split
 
 SPLITS = ("train", "validation", "test")
 TEST = SPLITS.index("test")
@@ -146,7 +146,7 @@ def _from_order(subjects: pd.DataFrame, settings: Split) -> tuple[np.ndarray, di
 def _by_id(subjects: pd.DataFrame) -> tuple[list[Any], Any]:
     ids = subjects["subject_id"].tolist()
     # Only the number counts, so that a pin typed without its leading zeros cuts at the same place.
-    return ids, int if all_digits(ids) else id_order(ids)
+    return ids, int if all_digits(ids) else str.lower
 
 
 def _by_first_comment(subjects: pd.DataFrame) -> tuple[list[Any], Any]:

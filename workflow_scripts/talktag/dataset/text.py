@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from talktag.files.errors import InputError
+from talktag.errors import InputError
 from talktag.forum.hashtags import ANY_HASHTAG
 from talktag.settings.inputs import TextPreparation
 

@@ -6,11 +6,10 @@ import pandas as pd
 
 from talktag.dataset.lock import HeldSplit, HeldTargets, Lock
 from talktag.dataset.split import TEST, expected_places
-from talktag.files.errors import InputError
+from talktag.errors import InputError
 from talktag.files.ids import among
 from talktag.labels.targets import CleanedTags
-from talktag.settings.split import Split
-from talktag.settings.tags import Tags, Target
+from talktag.settings.sections import Split, Tags, Target
 
 Clean = Callable[..., CleanedTags]  # `clean_tags`, lacking only `targets` and `unseen`
 

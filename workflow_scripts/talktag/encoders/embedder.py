@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from talktag.encoders.checkpoints import NO_ENCODER, torchvision_model, verified
-from talktag.encoders.hardware import Hardware
 from talktag.encoders.image_encoder import ImageEncoder
-from talktag.encoders.store import Store
 from talktag.encoders.text_encoder import PairEncoder, TextEncoder
-from talktag.files.digests import code_digest, text_digest
-from talktag.files.errors import InputError
-from talktag.files.progress import progress
+from talktag.errors import InputError
 from talktag.images.refs import ImageRef, Located
+from talktag.machine.checkpoints import NO_ENCODER, torchvision_model, verified
+from talktag.machine.digests import code_digest, text_digest
+from talktag.machine.hardware import Hardware
+from talktag.machine.progress import progress
+from talktag.machine.store import Store
 from talktag.settings.inputs import InputSpec
 
 log = logging.getLogger(__name__)

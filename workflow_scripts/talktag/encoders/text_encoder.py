@@ -8,10 +8,17 @@ from typing import Any
 import numpy as np
 import torch
 
-from talktag.encoders.acceleration import finish_first_token_only, freeze
-from talktag.encoders.batches import run_batches, unpadded_batches
-from talktag.encoders.hardware import Hardware
-from talktag.encoders.loading import alike, load_transformers, refusal, refusing, try_out
+from talktag.encoders.loading import (
+    alike,
+    finish_first_token_only,
+    freeze,
+    load_transformers,
+    refusal,
+    refusing,
+    try_out,
+)
+from talktag.machine.batches import run_batches, unpadded_batches
+from talktag.machine.hardware import Hardware
 from talktag.settings.inputs import Checkpoint
 
 TOKENS_PER_BATCH = {"cpu": 512, "mps": 8192, "cuda": 32768}

@@ -9,11 +9,10 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 
+from talktag.errors import InputError
 from talktag.explore.vectors import VECTOR, as_cells, drawn, from_cells, squared_distances
 from talktag.files.blocks import stream
-from talktag.files.errors import InputError
-from talktag.images.lists import from_json
-from talktag.images.manifest import require_most
+from talktag.images.lists import from_json, require_most
 
 COMPONENTS = 64
 # The components are fitted to this many subjects, and every subject is compared with them.

@@ -11,17 +11,16 @@ import numpy as np
 import pandas as pd
 import torch
 
-from talktag.encoders.checkpoints import verified
 from talktag.encoders.embedder import Embedder
-from talktag.encoders.hardware import Hardware
 from talktag.encoders.image_encoder import ImageEncoder
 from talktag.explore.settings import text_spec
 from talktag.explore.vectors import VECTOR, as_cells
-from talktag.files.digests import text_digest
-from talktag.images.lists import Entry, as_json
-from talktag.images.manifest import check_images
+from talktag.images.lists import Entry, as_json, check_images
 from talktag.images.preprocessing import above_noise, turned
 from talktag.images.refs import ImageRef, Images, Located
+from talktag.machine.checkpoints import verified
+from talktag.machine.digests import text_digest
+from talktag.machine.hardware import Hardware
 from talktag.settings.fields import Kind
 from talktag.settings.inputs import TEXT, Checkpoint, InputSpec, Preprocessing
 

@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from talktag.errors import InputError
 from talktag.explore.known import BySubject, KnownTags, Rows, read_labels, read_predictions, read_with_vectors
 from talktag.explore.process import Kernel, Process
 from talktag.explore.search import Passages, SentenceEncoder
 from talktag.explore.settings import COMMENTS, DESCRIPTION, HASHTAGS, PASSAGES, SUBJECTS, Description
 from talktag.explore.vectors import drawn
-from talktag.files.errors import InputError
 from talktag.images.lists import from_json
 from talktag.images.refs import Located
 from talktag.labels.names import normalise

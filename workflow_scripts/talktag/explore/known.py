@@ -8,8 +8,8 @@ import numpy.typing as npt
 import pandas as pd
 import pyarrow.parquet as pq
 
+from talktag.errors import InputError, sample
 from talktag.explore.vectors import VECTOR, from_cells
-from talktag.files.errors import InputError, sample
 from talktag.files.ids import keys_of, tidy_ids
 from talktag.files.outputs import read_json
 from talktag.labels.matrix import MAJORITY

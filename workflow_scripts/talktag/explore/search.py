@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
+from talktag.errors import InputError
 from talktag.explore.passages import as_words, denies
 from talktag.explore.settings import text_spec
-from talktag.files.errors import InputError
 from talktag.settings.inputs import Checkpoint
 
 ROWS_AT_ONCE = 1024
@@ -25,7 +25,7 @@ class SentenceEncoder:
     @cached_property
     def _embed(self) -> Callable[[list[str]], np.ndarray]:
         from talktag.encoders.embedder import Embedder
-        from talktag.encoders.hardware import choose_hardware
+        from talktag.machine.hardware import choose_hardware
 
         return Embedder(text_spec(self.checkpoint), choose_hardware("cpu", "float32"), None)
 

@@ -7,8 +7,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 from sklearn.metrics import precision_recall_curve
 
+from talktag.evaluation.bootstrap import ModelKey, as_matrix
 from talktag.evaluation.paper_tables import MODEL_TITLES
-from talktag.evaluation.scores import ModelKey, as_matrix
 from talktag.figures.canvas import BLUE, GREY, ORANGE, new_figure, wrapped
 from talktag.images.lists import Entry, images_of
 from talktag.images.thumbnails import thumbnail

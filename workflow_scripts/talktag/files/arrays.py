@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import safetensors.numpy
 
-from talktag.files.atomic import atomic
+from talktag.machine.disk import atomic
 
 Arrays = dict[str, np.ndarray]
 

@@ -18,9 +18,9 @@ from astropy.io import fits, votable
 from astropy.io.ascii import AllType
 from astropy.table import Table
 
-from talktag.files import limits
+from talktag.errors import InputError, refusing
 from talktag.files.columns import Column, NumberedRows, OpenTable, Wanted, angle_unit, from_rows
-from talktag.files.errors import InputError, refusing
+from talktag.settings import limits
 
 READING_ERRORS = (OSError, ValueError, TypeError, LookupError, AttributeError, expat.ExpatError, fits.VerifyError)
 FITS_BYTES_AT_ONCE = 2**24

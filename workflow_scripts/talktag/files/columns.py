@@ -7,7 +7,7 @@ from itertools import chain, islice, pairwise, repeat
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from talktag.files.errors import InputError, sample
+from talktag.errors import InputError, sample
 
 Columns = Mapping[str, Sequence[str]]
 NumberedRows = Iterator[tuple[int, Sequence[Any]]]

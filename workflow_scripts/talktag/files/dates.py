@@ -6,7 +6,7 @@ from typing import Literal
 
 import pandas as pd
 
-from talktag.files.errors import InputError
+from talktag.errors import InputError
 
 DAY_AND_MONTH = r"^(\d{1,2})[/.-](\d{1,2})[/.-]\d{2}"
 UTC_TIME = pd.DatetimeTZDtype("us", "UTC")

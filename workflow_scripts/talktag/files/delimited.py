@@ -12,9 +12,9 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from talktag.files import limits
+from talktag.errors import InputError
 from talktag.files.columns import Column, NumberedRows, OpenTable, Wanted, angle_unit, take_units
-from talktag.files.errors import InputError
+from talktag.settings import limits
 
 DELIMITERS = ",;\t|"
 LINES_ABOVE_HEADER = 50

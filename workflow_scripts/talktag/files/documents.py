@@ -8,9 +8,9 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
-from talktag.files import limits
+from talktag.errors import InputError, refusing
 from talktag.files.columns import Column, NumberedRows, OpenTable
-from talktag.files.errors import InputError, refusing
+from talktag.settings import limits
 
 _BETWEEN = re.compile(r"[\s,]*")
 # Numbers stay as typed: a long id would lose digits as a float. ijson cannot do this reading, as it refuses

@@ -11,8 +11,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from talktag.files.atomic import atomic
 from talktag.files.blocks import BLOCK_BYTES, Types, as_arrow, joined
+from talktag.machine.disk import atomic
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from talktag.files import limits
+from talktag.errors import refusing
 from talktag.files.columns import Column, NumberedRows, OpenTable, Wanted
-from talktag.files.errors import refusing
+from talktag.settings import limits
 
 BATCH_ROWS = 2**16
 UNREADABLE = "cannot be read as a .parquet table ({})."

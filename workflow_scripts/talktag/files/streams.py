@@ -14,8 +14,8 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
-from talktag.files import limits
-from talktag.files.errors import InputError, refusing, sample
+from talktag.errors import InputError, refusing, sample
+from talktag.settings import limits
 
 DAMAGE = (EOFError, gzip.BadGzipFile, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile, zlib.error)
 # By suffix: the bytes that such a file starts with, and what opens it.

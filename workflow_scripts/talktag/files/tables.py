@@ -1,21 +1,39 @@
-"""Any table that a user hands us, as columns of text."""
+"""Any table that a user hands us, as columns of text. Libraries load only for the formats that need them."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from talktag.files.columns import Columns, MissingColumn, OpenTable, Wanted, plain_name
-from talktag.files.documents import Documents, as_text, dig
-from talktag.files.formats import open_table
-
-__all__ = ["Documents", "MissingColumn", "blocks_of", "column_names", "plain_name", "read_blocks", "read_table"]
+from talktag.errors import InputError
+from talktag.files.columns import Columns, OpenTable, Wanted
+from talktag.files.delimited import open_text
+from talktag.files.documents import Documents, as_text, bson_documents, dig, json_documents, open_documents
+from talktag.files.streams import decoded, open_bytes, seekable
 
 # A block ends at whichever comes first.
 ROWS_PER_BLOCK = 50_000
 CHARACTERS_PER_BLOCK = 2**24
+
+OTHER_WORKBOOKS = (".xls", ".ods", ".numbers")
+SUFFIXES = {
+    **dict.fromkeys((".fits", ".fit", ".fts"), ".fits"),
+    **dict.fromkeys((".vot", ".votable", ".xml"), ".vot"),
+    **dict.fromkeys((".parquet", ".pq"), ".parquet"),
+    ".ecsv": ".ecsv",
+    ".xlsx": ".xlsx",
+}
+# These formats name themselves in their first bytes.
+SIGNATURES = {
+    b"SIMPLE  =": ".fits",
+    b"<?xml": ".vot",
+    b"<VOTABLE": ".vot",
+    b"PAR1\x15": ".parquet",
+    b"# %ECSV": ".ecsv",
+}
 
 
 def read_table(
@@ -90,3 +108,45 @@ def _array(texts: list[str]) -> pd.api.extensions.ExtensionArray:
         return pd.array(texts, dtype="str")
     except UnicodeEncodeError:  # JSON can hold half of an emoji, cut off by a length limit
         return pd.array([text.encode(errors="replace").decode() for text in texts], dtype="str")
+
+
+@contextmanager
+def open_table(
+    path: Path,
+    wanted: Wanted,
+    encoding: str,
+    reshape: Callable[[Documents], Documents] = lambda found: found,
+    unquoted: Callable[[list[str]], bool] = lambda header: False,
+    header_optional: bool = False,
+    has_comments: bool = False,
+) -> Iterator[OpenTable]:
+    """The `wanted` columns show which line is the header, and which of several tables is meant.
+
+    `reshape` sees JSON and BSON records first. The other options are for text: a header may show that its tab-separated
+    cells are `unquoted`, the wanted columns may stand in their order under no header, and # may start a comment.
+    """
+    with open_bytes(path) as (stream, suffix):
+        start = stream.peek(16).removeprefix(b"\xef\xbb\xbf")
+        kind = next((kind for mark, kind in SIGNATURES.items() if start.startswith(mark)), SUFFIXES.get(suffix))
+        if suffix in OTHER_WORKBOOKS:
+            raise InputError(f"{path}: is a workbook. Save the sheet as CSV (UTF-8) or .xlsx, and name that file.")
+        if suffix == ".bson":
+            yield open_documents(bson_documents(stream, path), path, reshape)
+        elif suffix in (".json", ".jsonl", ".ndjson"):
+            with decoded(stream, path, encoding) as text:
+                yield open_documents(json_documents(text, path), path, reshape)
+        elif kind == ".parquet":
+            from talktag.files.parquet import open_parquet
+
+            yield open_parquet(seekable(stream), path)
+        elif kind == ".xlsx":
+            from talktag.files.workbooks import open_workbook
+
+            yield open_workbook(stream.read(), path, wanted)
+        elif kind:
+            from talktag.files.astropy_tables import open_typed
+
+            yield open_typed(seekable(stream), kind, path, wanted)
+        else:
+            with decoded(stream, path, encoding) as text:
+                yield open_text(text, path, wanted, unquoted, header_optional, has_comments)

@@ -9,10 +9,10 @@ from typing import Any
 
 import openpyxl
 
-from talktag.files import limits
+from talktag.errors import InputError, refusing
 from talktag.files.columns import Column, NumberedRows, OpenTable, Wanted, from_rows
 from talktag.files.delimited import LINES_ABOVE_HEADER
-from talktag.files.errors import InputError, refusing
+from talktag.settings import limits
 
 UNREADABLE = "is a workbook that cannot be read ({}). Save the sheet as CSV (UTF-8) and name that file."
 READING_ERRORS = (zipfile.BadZipFile, LookupError, OSError, SyntaxError, TypeError, ValueError)

@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterable, Sequence
 
 import pandas as pd
 
-from talktag.files.digests import text_digest
-from talktag.files.errors import InputError, did_you_mean, sample
+from talktag.errors import InputError, did_you_mean, sample
 from talktag.forum.exports import Export
-from talktag.settings.forum import ALL_BOARDS, MAY_BE_PRIVATE, Forum
+from talktag.machine.digests import text_digest
+from talktag.settings.sections import ALL_BOARDS, MAY_BE_PRIVATE, Forum
 
 NOTES_TITLE = "notes"
 NO_BOARD, UNUSED_BOARDS = "(no board)", "(boards that are not used)"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from talktag.files.errors import InputError
+from talktag.errors import InputError
 from talktag.forum.boards import (
     UNUSED_BOARDS,
     BoardError,
@@ -20,7 +20,7 @@ from talktag.forum.exports import Copies, in_blocks, read_copies
 from talktag.forum.hashtags import malformed_hashtags
 from talktag.forum.privacy import Scrubber, pseudonyms
 from talktag.forum.tagging import DENIED, DOUBTFUL, denial_table, find_tags, with_use
-from talktag.settings.forum import Forum
+from talktag.settings.sections import Forum
 
 DELETED = "This comment has been deleted"
 WITHDRAWN, OTHER_BOARD = "gone from a newer export", "on a board that is not used"
@@ -122,3 +122,17 @@ def _outcomes(copies: Copies, forum: Forum, known_boards: Collection[str]) -> pd
     for reason, applies in reversed(reasons.items()):
         outcomes.loc[applies.index[applies]] = reason
     return outcomes
+
+
+CAPTION = "Tags, comments and words per subject, over all subjects that were discussed or labelled."
+
+
+def table_2(forum_subjects: pd.DataFrame, comments: pd.DataFrame | None) -> pd.DataFrame:
+    counts = {"Unique tags": forum_subjects["distinct_tags"]}
+    if comments is not None:
+        words = pd.Series([len(body.split()) for body in comments["body"].tolist()], comments["key"])
+        counts["Comments"] = forum_subjects["comments"]
+        counts["Word count"] = words.groupby("key").sum().reindex(forum_subjects["key"], fill_value=0)
+    table = pd.DataFrame({name: values.describe().drop("count") for name, values in counts.items()}).T
+    table.columns = ["Mean", "Std Dev", "Min", "25%", "50%", "75%", "Max"]
+    return table.rename_axis("per subject").reset_index()

@@ -12,13 +12,14 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from talktag.files import limits
+from talktag.errors import InputError
+from talktag.files.columns import MissingColumn, plain_name
 from talktag.files.dates import parse_dates
-from talktag.files.documents import dig
-from talktag.files.errors import InputError
+from talktag.files.documents import Documents, dig
 from talktag.files.ids import keys_of, tidy_ids
-from talktag.files.tables import Documents, MissingColumn, plain_name, read_table
-from talktag.settings.forum import Forum
+from talktag.files.tables import read_table
+from talktag.settings import limits
+from talktag.settings.sections import Forum
 
 # Each column's name in current Talk, in legacy Talk and in a plain table.
 COLUMNS = {

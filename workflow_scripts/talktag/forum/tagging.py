@@ -8,13 +8,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from talktag.files.errors import InputError
+from talktag.errors import InputError
 from talktag.files.ids import keys_of, tidy_ids
 from talktag.files.tables import read_table
 from talktag.forum.exports import in_blocks, is_subject
 from talktag.forum.hashtags import HASHTAG, SHORTEST_IN_TALK, find_hashtags, raw_tag
 from talktag.forum.privacy import without_addresses
-from talktag.settings.forum import ALL_BOARDS, Forum
+from talktag.settings.sections import ALL_BOARDS, Forum
 
 COLUMNS = ["key", "subject_id", "comment_id", "user", "identity", "raw"]
 # Each column's name in the export of hashtags, then in that of votable tags, which has a row per vote.

@@ -11,15 +11,15 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 from PIL.PngImagePlugin import PngInfo
 
-from talktag.files.digests import text_digest
 from talktag.files.outputs import SIMULATED
 from talktag.images.mosaics import Cutout
-from talktag.images.noise import level_and_sigma
-from talktag.images.pixels import LEGEND, scaled
+from talktag.images.refs import LEGEND, scaled
+from talktag.images.repair import level_and_sigma
+from talktag.images.sizes import in_words
 from talktag.images.thumbnails import as_picture
 from talktag.images.usable import require_content
+from talktag.machine.digests import text_digest
 from talktag.settings.fields import Kind
-from talktag.settings.sizes import in_words
 
 SMALLEST_PNG = 424  # pixels a side; a browser would show a cutout at its own size
 LONGEST_ID = 150  # characters of a file's name

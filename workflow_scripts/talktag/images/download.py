@@ -1,22 +1,23 @@
-"""Fetching a catalogue's image URLs, each of them once."""
+"""Fetching a catalogue's image URLs, each of them once, and trying again in a later run for those that are missing."""
 
 import logging
+import os
+import sys
+import time
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from pathlib import Path
 
-from talktag.files import limits
-from talktag.files.atomic import atomic
-from talktag.files.digests import text_digest
-from talktag.files.errors import InputError
-from talktag.files.transfer import TransferFailed, save_url
-from talktag.images.lists import entries, refs_in
-from talktag.images.pixels import BadImage, check, read_bytes
-from talktag.images.refs import FAILURE_SUFFIX, ImageRef
-from talktag.images.templates import public_url
+from talktag.errors import InputError
+from talktag.images.lists import entries, files_in, refs_in
+from talktag.images.refs import FAILURE_SUFFIX, BadImage, ImageRef, check, read_bytes
+from talktag.images.sources import public_url
+from talktag.machine.digests import text_digest
+from talktag.machine.disk import atomic
+from talktag.machine.transfer import TransferFailed, save_url
+from talktag.settings import limits
 
-AFFECTS_RESULTS = False
 CONNECTIONS = 8
 URLS_PER_ROUND = 1000
 SAMPLED_URLS = 64
@@ -24,6 +25,10 @@ SAMPLED_URLS = 64
 SLOW_SUFFIX, SLOW_SECONDS = ".slow", 3.0
 
 log = logging.getLogger(__name__)
+
+SLOW_LINKS_REST_SECONDS = 3600
+# Once nothing has arrived for this long, a connection that fails leaves the other links to a later run.
+PATIENCE_SECONDS = 4.0
 
 
 def download_listed(listed: Path | str) -> int:
@@ -92,3 +97,65 @@ def _sample(refs: Iterable[ImageRef]) -> list[ImageRef]:
     for batch in _rounds(refs):
         sample = sorted({*sample, *batch}, key=lambda ref: text_digest(ref.url))[:SAMPLED_URLS]
     return sample
+
+
+_retried: set[Path] = set()
+
+
+def retry_earlier_downloads(started: float, listed: Path, files: Path, *finished: Path) -> None:
+    """Before a run is planned. As a job, it would rerun everything downstream for as long as one link is dead."""
+    if listed in _retried or not all(path.exists() and path.stat().st_mtime < started for path in finished):
+        return
+    _retried.add(listed)
+    absent = {path for path in files_in(files) if not os.access(path, os.F_OK)}
+    if absent and (missing := {ref for ref in refs_in(listed) if ref.url and ref.path in absent}):
+        retry_missing(missing)
+
+
+def retry_missing(missing: set[ImageRef]) -> None:
+    evicted, quick, slow = [], [], []
+    for ref in sorted(missing, key=lambda ref: _noted_at(ref, FAILURE_SUFFIX)):
+        if not _noted_at(ref, FAILURE_SUFFIX):
+            evicted.append(ref)
+        elif not (failed_slowly_at := _noted_at(ref, SLOW_SUFFIX)):
+            quick.append(ref)
+        elif time.time() - failed_slowly_at > SLOW_LINKS_REST_SECONDS:
+            slow.append(ref)
+    if due := len(evicted) + len(quick) + len(slow):
+        _say(f"trying again for {due} of {len(missing)} images that are not in the cache")
+    outcomes = _fetch_while_it_pays(evicted, 3) + _fetch_while_it_pays(quick, 0) + _fetch_while_it_pays(slow, 0)
+    untried = len(missing) - len(outcomes)
+    later = f", {untried} wait for a later run (`--forcerun download_images` tries them now)" if untried else ""
+    _say(f"missing images: {outcomes.count(True)} arrived, {outcomes.count(False)} failed again{later}")
+
+
+def _fetch_while_it_pays(refs: list[ImageRef], retries: int) -> list[bool]:
+    """For each link that was tried, whether its image arrived."""
+    waiting, outcomes, last_arrival = iter(refs), [], time.monotonic()
+
+    def work(_: int) -> None:
+        nonlocal last_arrival
+        for ref in waiting:
+            outcomes.append(arrived := fetch_image(ref, retries) is None)
+            if arrived:
+                last_arrival = time.monotonic()
+            elif time.monotonic() - last_arrival > PATIENCE_SECONDS:
+                return
+
+    with ThreadPoolExecutor(CONNECTIONS) as pool:
+        try:
+            list(pool.map(work, range(CONNECTIONS)))
+        finally:
+            list(waiting)  # or Ctrl-C would wait for them all
+    return outcomes
+
+
+def _noted_at(ref: ImageRef, suffix: str) -> float:
+    try:
+        return Path(ref.path + suffix).stat().st_mtime
+    except FileNotFoundError:
+        return 0
+
+
+def _say(message: str) -> None:
+    print(f"talktag: {message}", file=sys.stderr, flush=True)

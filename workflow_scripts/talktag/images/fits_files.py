@@ -16,9 +16,9 @@ from typing import IO, TYPE_CHECKING, Any
 import numpy as np
 
 from talktag.images.repair import source_place
+from talktag.images.sizes import Plane
 from talktag.images.sky import NO_WCS, SkyGrid, angles
 from talktag.images.usable import BadImage, as_bad_image, require_size
-from talktag.settings.sizes import Plane
 
 if TYPE_CHECKING:
     from astropy.io import fits

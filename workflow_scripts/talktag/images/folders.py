@@ -9,9 +9,9 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import compress, islice
 from pathlib import Path
 
+from talktag.errors import InputError
 from talktag.files.blocks import MANY_ROWS
-from talktag.files.errors import InputError
-from talktag.files.numbering import Numbering
+from talktag.files.ids import Numbering
 
 SUFFIXES = tuple(
     f".{kind}{packed}"

@@ -12,17 +12,16 @@ import numpy as np
 from PIL import Image
 from pydantic import Field
 
-from talktag.files.errors import InputError
+from talktag.errors import InputError
 from talktag.images.likeness import signature
-from talktag.images.pixels import scaled
-from talktag.images.refs import ImageRef, ImageSource, Located, Problem
+from talktag.images.refs import ImageRef, ImageSource, Located, Problem, scaled
 from talktag.images.repair import without_artefacts
+from talktag.images.sizes import WIDEST_FIELD, Plane, Size, SizeColumn, degrees, per_degree
 from talktag.images.sky import directions, tangent_plane
 from talktag.images.tiles import BAND, Tile, tile_at, tiles_in
 from talktag.images.usable import BadImage, require_content, require_size
 from talktag.settings.fields import OneOrMore
 from talktag.settings.inputs import Background
-from talktag.settings.sizes import WIDEST_FIELD, Plane, Size, SizeColumn, degrees, per_degree
 
 if TYPE_CHECKING:
     from talktag.catalogue.table import CatalogueRows

@@ -1,10 +1,12 @@
-"""Mending a map of the sky: fill values, hot pixels and trimmed edges."""
+"""Measuring and mending a map of the sky: its noise, fill values, hot pixels, edges and field of view."""
 
 import math
 
 import numpy as np
 
-from talktag.files import limits
+from talktag.images.sizes import in_words
+from talktag.images.usable import BadImage, require_size
+from talktag.settings import limits
 
 # For features 1 and 2 pixels wide: a telescope spreads more than this share of a peak into the pixels on either side.
 LEAST_SPREAD = {1: 0.05, 2: 0.01}
@@ -125,3 +127,49 @@ def _marks_source(reference: np.ndarray, shape: np.ndarray) -> bool:
         return False
     # A square one was trimmed only if it lost as much from two adjacent sides.
     return bool(shape[0] != shape[1] or (np.ptp(reach) <= 2 and 2 * reach.min() > 1.1 * shape[0]))
+
+
+# Fields that differ by this share, or by a pixel, are the same.
+NEAR = 0.03
+# A map is padded if it spans this share of the field. A narrower one may have lost a source's lobes.
+LEAST_SPAN = 0.85
+
+
+def is_near(own: float, wanted: float, scale: float = 0) -> bool:
+    return abs(own - wanted) <= max(NEAR * wanted, scale)
+
+
+def at_field(plane: np.ndarray, reference: tuple[float, float] | None, scale: float, field: float) -> np.ndarray:
+    """A square about the subject, of whole pixels of `scale` degrees, and NaN beyond the map."""
+    if (own := scale * square_side(plane.shape, reference)) < LEAST_SPAN * field:
+        raise BadImage(f"it shows {in_words(own)}, and the model needs {in_words(field)}; give a wider cutout")
+    side = max(round(field / scale), 2)
+    require_size(side**2)
+    top, left = (round(place - side / 2) for place in source_place(plane.shape, reference))
+    kept = plane[max(top, 0) : top + side, max(left, 0) : left + side]
+    before = np.maximum([-top, -left], 0)
+    return np.pad(kept, list(zip(before, side - before - kept.shape, strict=True)), constant_values=np.nan)
+
+
+SAMPLED_SIDE = 64
+
+
+def level_and_sigma(plane: np.ndarray) -> tuple[float, float]:
+    """By the median and the median deviation from it. A clipped image measures no noise, and a blank one NaN."""
+    sample = np.sort(plane[:: max(1, len(plane) // SAMPLED_SIDE), :: max(1, plane.shape[1] // SAMPLED_SIDE)], axis=None)
+    sample = sample[: sample.searchsorted(np.float32(np.inf))]
+    if not len(sample):
+        return np.nan, np.nan
+    level = _middle(sample)
+    return level, 1.4826 * _middle(np.sort(np.abs(sample - level)))
+
+
+def _middle(ordered: np.ndarray) -> float:
+    """Sorting is several times as quick as `np.median`."""
+    return float(ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
+
+
+def peak_significance(pixels: np.ndarray) -> float:
+    """How many standard deviations the brightest pixel lies above the sky, in the colour where that is most."""
+    found = [(float(np.fmax.reduce(plane, axis=None)), *level_and_sigma(plane)) for plane in pixels]
+    return max((peak - level) / max(sigma, 1e-9) for peak, level, sigma in found)

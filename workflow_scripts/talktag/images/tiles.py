@@ -15,9 +15,9 @@ from typing import IO
 import numpy as np
 
 from talktag.images.fits_files import BLOCK, UNPACKERS, ScienceImage, as_flux, open_fits, plane_place, science_units
+from talktag.images.sizes import Plane
 from talktag.images.sky import NO_WCS, SkyGrid
 from talktag.images.usable import BadImage, as_bad_image
-from talktag.settings.sizes import Plane
 
 MOST_OPEN = 64
 MOST_UNPACKED = 4 << 30  # bytes of temporary files, besides the latest tile's

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from talktag.files import limits
-from talktag.files.errors import InputError
+from talktag.errors import InputError
+from talktag.settings import limits
 
 # A cutout about a source in the very corner of a survey is three quarters blank.
 MOST_BLANK = 0.8

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from talktag.files.errors import sample
+from talktag.errors import sample
 from talktag.labels.names import normalise
-from talktag.labels.related import related_tags
+from talktag.labels.proposals import related_tags
 from talktag.labels.spelling import NEAR_MISS_COLUMNS
 from talktag.labels.targets import CleanedTags
 from talktag.labels.typos import edit_distance
-from talktag.settings.tags import WILDCARD, Target
+from talktag.settings.sections import WILDCARD, Target
 
 LISTED = 12
 

@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import coo_array, csc_array
 
-from talktag.files.errors import InputError, did_you_mean, sample
+from talktag.errors import InputError, did_you_mean, sample
 from talktag.labels.annotations import FREE_TEXT, Form, comparable
 from talktag.labels.consensus import NONE_OF_THESE, Count, Tally, Turnout
-from talktag.settings.votes import TargetVotes
+from talktag.settings.sections import TargetVotes
 
 RARE = "(rare answer)"
 # If a version would be expected to give an answer this often and never does, it did not offer it.

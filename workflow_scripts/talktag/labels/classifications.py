@@ -14,13 +14,14 @@ import pyarrow as pa
 from scipy.sparse import csc_array
 
 from talktag.catalogue.table import ExportedSubjects, exported_ids
+from talktag.errors import InputError, sample
+from talktag.files.columns import MissingColumn
 from talktag.files.dates import parse_dates
-from talktag.files.errors import InputError, sample
 from talktag.files.ids import tidy_ids
-from talktag.files.tables import MissingColumn, read_blocks
+from talktag.files.tables import read_blocks
 from talktag.labels.annotations import FREE_TEXT, Vote, comparable, votes_in
 from talktag.labels.ballots import RARE, SURELY_EXPECTED, Ballot, Export, Question
-from talktag.settings.votes import TargetVotes, VotesFile
+from talktag.settings.sections import TargetVotes, VotesFile
 
 REQUIRED = ("annotations", "workflow_id", "workflow_version", "user_name", "created_at")
 OPTIONAL = ("subject_ids", "subject_data", "metadata")

@@ -10,7 +10,7 @@ from scipy.sparse import coo_array
 
 from talktag.files.ids import keys_of
 from talktag.labels.matrix import MAJORITY
-from talktag.settings.votes import TargetVotes
+from talktag.settings.sections import TargetVotes
 
 NONE_OF_THESE = "(none of these)"
 # A subject that everybody is shown, such as a tutorial's, counts as no more than this many typical ones.

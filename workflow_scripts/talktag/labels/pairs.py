@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from talktag.files.errors import InputError, sample
+from talktag.errors import InputError, sample
 from talktag.files.ids import among
 from talktag.labels.matrix import MAJORITY, Labels
 from talktag.labels.names import normalise

@@ -12,17 +12,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from talktag.errors import InputError
 from talktag.files.dates import UTC_TIME, parse_dates
-from talktag.files.errors import InputError
 from talktag.files.ids import among, keys_of, require_ids
 from talktag.files.outputs import read_json
 from talktag.files.tables import column_names, read_table
 from talktag.forum.hashtags import raw_tag
-from talktag.labels.corrections import read_corrections
 from talktag.labels.names import normalise
-from talktag.labels.spelling import respell
+from talktag.labels.spelling import read_corrections, respell
 from talktag.labels.typos import FREQUENCY_RATIO
-from talktag.settings.samples import TagNames
+from talktag.settings.sections import TagNames
 
 REQUIRED, OPTIONAL = ("subject_id", "tag", "verdict"), ("reviewer", "at", "chance")
 # A check file's column, which holds the chance in a form that gives the reader no hint.

@@ -6,12 +6,11 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from talktag.files.digests import text_digest
-from talktag.files.errors import InputError
+from talktag.errors import InputError
 from talktag.labels.names import normalise
 from talktag.labels.source import LabelSource, Reading
-from talktag.settings.samples import TagNames
-from talktag.settings.tags import WILDCARD
+from talktag.machine.digests import text_digest
+from talktag.settings.sections import WILDCARD, TagNames
 
 if TYPE_CHECKING:
     import pandas as pd

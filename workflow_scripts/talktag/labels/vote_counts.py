@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import coo_array
 
-from talktag.files.columns import MissingColumn, find
-from talktag.files.errors import InputError, did_you_mean, sample
+from talktag.errors import InputError, did_you_mean, sample
+from talktag.files.columns import MissingColumn, find, plain_name
 from talktag.files.ids import keys_of, require_ids, tidy_ids
-from talktag.files.tables import column_names, plain_name, read_table
+from talktag.files.tables import column_names, read_table
 from talktag.labels.consensus import Count, Tally, Turnout
-from talktag.settings.votes import TargetVotes, VotesFile
+from talktag.settings.sections import TargetVotes, VotesFile
 
 BLANK = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-", "--")
 TOTAL = re.compile(r"(?i)total|classif|asked|^n$|^(n|num|number)?[ _]?(of)?[ _]?(votes|voters|volunteers)$")

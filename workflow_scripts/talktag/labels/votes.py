@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from talktag.files.errors import InputError
+from talktag.errors import InputError
 from talktag.labels.source import LabelSource, Reading
-from talktag.settings.votes import TargetVotes, VotesFile
+from talktag.settings.sections import TargetVotes, VotesFile
 
 if TYPE_CHECKING:
     from talktag.labels.consensus import Counted

@@ -3,10 +3,10 @@
 import numpy as np
 import scipy
 
+from talktag.encoders.vectors import moments, standardise
 from talktag.labels.matrix import Labels
 from talktag.learners.kinds import Fitted
 from talktag.learners.logistic import fit_logistic
-from talktag.learners.scaling import moments, standardise
 from talktag.learners.subjects import TRAIN, Subjects
 from talktag.settings.training import Chains
 

@@ -11,17 +11,16 @@ import torch
 from torch.nn import functional
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
-from talktag.encoders.batches import in_threads
-from talktag.encoders.hardware import Hardware, choose_hardware
+from talktag.errors import InputError
 from talktag.files.arrays import Arrays
-from talktag.files.errors import InputError
-from talktag.files.progress import progress
-from talktag.images.framing import fit_preprocessing
-from talktag.images.preprocessing import turned
+from talktag.images.preprocessing import fit_preprocessing, turned
 from talktag.labels.matrix import Labels
 from talktag.learners.image_network import ExactConvolution, ImageNetwork, networks_of, outputs_of
 from talktag.learners.kinds import Fitted
 from talktag.learners.subjects import Frames, Subjects
+from talktag.machine.batches import in_threads
+from talktag.machine.hardware import Hardware, choose_hardware
+from talktag.machine.progress import progress
 from talktag.settings.training import FineTuned
 
 BATCH, TURNS = 32, 8

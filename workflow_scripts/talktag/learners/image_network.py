@@ -10,16 +10,16 @@ import numpy as np
 import torch
 from torch import nn
 
-from talktag.encoders.acceleration import freeze
-from talktag.encoders.backbones import load_backbone
-from talktag.encoders.batches import in_threads, run_batches
-from talktag.encoders.checkpoints import verified
-from talktag.encoders.hardware import Hardware
-from talktag.files.atomic import atomic
-from talktag.files.progress import progress
+from talktag.encoders.image_encoder import load_backbone
+from talktag.encoders.loading import freeze
 from talktag.images.preprocessing import render
 from talktag.learners.kinds import Fitted
 from talktag.learners.subjects import Frames, Subjects
+from talktag.machine.batches import in_threads, run_batches
+from talktag.machine.checkpoints import verified
+from talktag.machine.disk import atomic
+from talktag.machine.hardware import Hardware
+from talktag.machine.progress import progress
 from talktag.settings.training import FineTuned
 
 FRAMED_AT_ONCE = 8

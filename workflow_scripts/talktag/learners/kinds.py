@@ -16,8 +16,8 @@ from talktag.settings.training import LearnerSpec
 if TYPE_CHECKING:
     import pandas as pd
 
-    from talktag.encoders.hardware import Hardware
     from talktag.learners.subjects import Subjects
+    from talktag.machine.hardware import Hardware
 
 MODULES = {
     "network": "talktag.learners.perceptron",

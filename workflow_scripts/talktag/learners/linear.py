@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from talktag.encoders.vectors import moments, standardise
 from talktag.learners.kinds import Fitted
 from talktag.learners.logistic import cross_fit
-from talktag.learners.scaling import moments, standardise
 from talktag.learners.subjects import Subjects
 from talktag.settings.inputs import TEXT
 from talktag.settings.training import Linear

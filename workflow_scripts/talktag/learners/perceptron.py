@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import nn
 
+from talktag.encoders.vectors import moments, standardise
 from talktag.files.arrays import Arrays
 from talktag.learners.kinds import Fitted
-from talktag.learners.scaling import moments, standardise
 from talktag.learners.subjects import TRAIN, Subjects
 from talktag.settings.training import Perceptron
 

@@ -9,14 +9,14 @@ import torch
 from scipy.special import logit
 from torch.nn import functional
 
-from talktag.encoders.batches import in_threads
-from talktag.encoders.hardware import Hardware, choose_hardware
 from talktag.files.arrays import Arrays
 from talktag.learners.fine_tuning import optimise, seeded
 from talktag.learners.image_network import ImageNetwork, networks_of, outputs_of
 from talktag.learners.int8 import Int8ResNet, is_plain_resnet, quantise
 from talktag.learners.kinds import Fitted
 from talktag.learners.subjects import Frames, Subjects
+from talktag.machine.batches import in_threads
+from talktag.machine.hardware import Hardware, choose_hardware
 from talktag.settings.training import FineTuned, Student
 
 # The magnified centre of a map keeps its detail at this size, which takes under half the arithmetic.

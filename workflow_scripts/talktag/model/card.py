@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from talktag.files.outputs import SIMULATED
+from talktag.images.sizes import in_words
 from talktag.model.description import Description, ModelEntry
 from talktag.settings.inputs import TEXT
-from talktag.settings.sizes import in_words
 
 FEW_POSITIVES = 30
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import JsonValue
 
-from talktag.files.errors import InputError
+from talktag.errors import InputError
 from talktag.settings.fields import Kind
 from talktag.settings.inputs import TEXT, Checkpoint, InputSpec, TextPreparation
 from talktag.settings.records import Record

@@ -8,9 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from talktag.images.field_of_view import is_near
-from talktag.images.noise import level_and_sigma, peak_significance
 from talktag.images.refs import ImageRef, Images, Located
+from talktag.images.repair import is_near, level_and_sigma, peak_significance
 from talktag.images.usable import BadImage
 from talktag.learners.subjects import Subjects
 from talktag.settings.inputs import InputSpec, Preprocessing

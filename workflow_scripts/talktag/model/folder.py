@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
+from talktag.errors import InputError
 from talktag.files.arrays import Arrays, load_arrays, save_arrays
-from talktag.files.digests import file_digest
-from talktag.files.errors import InputError
 from talktag.files.outputs import Writer, without_home
 from talktag.learners.kinds import Fitted
+from talktag.machine.digests import file_digest
 from talktag.model import description
 from talktag.model.card import card_of
 from talktag.model.description import CARD, DESCRIPTION, WEIGHTS, LearnerEntry, ModelEntry, ModelInfo, PrefilterEntry

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.special import expit, softmax
 
-from talktag.files.versions import package_versions
 from talktag.learners.kinds import Fitted
 from talktag.learners.subjects import Subjects
+from talktag.machine.installation import package_versions
 from talktag.model.description import ModelInfo
 from talktag.model.familiarity import Familiarity, Features
 from talktag.model.predictions import Predictions
@@ -18,7 +18,7 @@ from talktag.settings.inputs import TEXT, InputSpec, Preprocessing
 from talktag.settings.training import Student
 
 if TYPE_CHECKING:
-    from talktag.encoders.hardware import Hardware
+    from talktag.machine.hardware import Hardware
 
 
 @dataclass(frozen=True)

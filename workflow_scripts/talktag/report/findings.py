@@ -8,8 +8,8 @@ from scipy.stats import fisher_exact
 
 from talktag.dataset.funnel import MOVED
 from talktag.dataset.split import SPLITS
+from talktag.evaluation.bootstrap import richest
 from talktag.evaluation.paper_tables import MODEL_TITLES
-from talktag.evaluation.scores import richest
 from talktag.evaluation.typesetting import Estimate
 from talktag.tagging.summary import MOST_UNFAMILIAR
 

@@ -7,8 +7,6 @@ from pydantic import JsonValue
 from talktag.settings.fields import Kind
 from talktag.settings.records import Record
 
-AFFECTS_RESULTS = False
-
 
 class ReportInputs(Record):
     name: str

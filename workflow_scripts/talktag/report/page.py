@@ -11,10 +11,9 @@ from talktag.catalogue.crossmatch import forum_only
 from talktag.evaluation.paper_tables import MODEL_TITLES, rarest_first
 from talktag.evaluation.typesetting import Estimate
 from talktag.files.outputs import SIMULATED, read_json
-from talktag.files.versions import package_versions
-from talktag.images.lists import entries
-from talktag.images.manifest import problems
+from talktag.images.lists import entries, problems
 from talktag.images.thumbnails import data_url
+from talktag.machine.installation import package_versions
 from talktag.model.description import read_description
 from talktag.report import findings, provenance, tables
 from talktag.report.galleries import card_maker, galleries, link_to

@@ -8,10 +8,10 @@ from pathlib import Path
 import pandas as pd
 import yaml
 
-from talktag.files.digests import file_digest, text_digest
 from talktag.images.lists import Entry
 from talktag.images.refs import ImageRef
-from talktag.images.templates import public_url
+from talktag.images.sources import public_url
+from talktag.machine.digests import file_digest, text_digest
 from talktag.model.description import Description
 
 FILE_KEYS = ("path", "comments", "tags", "corrections", "verdicts", "titles", "ratings", "spacy_pipeline")

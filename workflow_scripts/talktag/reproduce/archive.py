@@ -16,18 +16,18 @@ import pandas as pd
 from pydantic import AliasPath, BaseModel, Field, ValidationError
 
 from talktag.dataset.split import SPLITS
-from talktag.files import limits
-from talktag.files.atomic import atomic
-from talktag.files.digests import text_digest
-from talktag.files.errors import InputError, refusing, sample
+from talktag.errors import InputError, refusing, sample
+from talktag.files.columns import plain_name
 from talktag.files.outputs import spreadsheet_safe
 from talktag.files.streams import decoded, is_archive, open_archive, open_bytes
-from talktag.files.tables import plain_name
-from talktag.files.transfer import TransferFailed, save_url
-from talktag.images.templates import public_url
+from talktag.images.sources import public_url
 from talktag.labels.matrix import Labels, indicator_matrix
 from talktag.labels.pairs import with_labels
+from talktag.machine.digests import text_digest
+from talktag.machine.disk import atomic
+from talktag.machine.transfer import TransferFailed, save_url
 from talktag.reproduce.published import ROWS, TAGS
+from talktag.settings import limits
 
 ZENODO_RECORDS = "https://zenodo.org/api/records"
 BY_HAND = "Fetch it by hand, and give the file or folder instead."

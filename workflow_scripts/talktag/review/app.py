@@ -17,7 +17,7 @@ from flask import Flask, Response, abort, jsonify, request, send_file
 from pydantic import ValidationError
 from werkzeug import Request
 
-from talktag.files.errors import InputError
+from talktag.errors import InputError
 from talktag.files.outputs import Writer
 from talktag.images.refs import ImageRef
 from talktag.images.usable import BadImage

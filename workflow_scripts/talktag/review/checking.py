@@ -5,13 +5,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from talktag.files.errors import InputError
+from talktag.errors import InputError
 from talktag.files.outputs import read_json
 from talktag.labels.names import normalise
 from talktag.review.verdicts import VerdictBook, read_files
 from talktag.samples import check_file
 from talktag.samples.making import make_sample, read_probabilities
-from talktag.settings.samples import MakeSample
+from talktag.settings.sections import MakeSample
 
 
 @dataclass(frozen=True)

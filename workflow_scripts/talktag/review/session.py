@@ -10,8 +10,8 @@ import pandas as pd
 from astropy.coordinates import Angle
 from pydantic import BaseModel, Field, StringConstraints
 
+from talktag.errors import InputError
 from talktag.explore.explorer import UNUSABLE, Explorer
-from talktag.files.errors import InputError
 from talktag.images.refs import Problem
 from talktag.labels.matrix import MAJORITY
 from talktag.labels.names import normalise

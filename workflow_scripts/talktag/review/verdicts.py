@@ -14,12 +14,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from talktag.files.atomic import atomic
+from talktag.errors import InputError
 from talktag.files.columns import Wanted, find
 from talktag.files.delimited import find_layout, top_of
-from talktag.files.errors import InputError
 from talktag.files.ids import keys_of
-from talktag.files.locks import locked
 from talktag.files.outputs import spreadsheet_safe
 from talktag.labels.names import normalise
 from talktag.labels.verdict_files import (
@@ -34,6 +32,7 @@ from talktag.labels.verdict_files import (
     settle,
     single_spaced,
 )
+from talktag.machine.disk import atomic, locked
 
 TICK = pd.Timedelta(milliseconds=1)
 Versions = tuple[tuple[Path, int, int, int], ...]

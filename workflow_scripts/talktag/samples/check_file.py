@@ -4,9 +4,9 @@ import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from talktag.files.atomic import atomic
 from talktag.labels.names import normalise
-from talktag.settings.samples import MakeSample
+from talktag.machine.disk import atomic
+from talktag.settings.sections import MakeSample
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -13,11 +13,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from talktag.files.digests import text_digest
-from talktag.files.errors import InputError
+from talktag.errors import InputError
 from talktag.files.outputs import Writer, read_json
 from talktag.labels.names import normalise
-from talktag.settings.samples import Sample
+from talktag.machine.digests import text_digest
+from talktag.settings.sections import Sample
 
 # The shares of a draw for the likely subjects, for those just below them, and for the whole catalogue alike.
 SHARES = {"purity": (0.5, 0.32, 0.18), "completeness": (0.1, 0.3, 0.6)}

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import bdtr, betaincinv
 
 from talktag.samples.draws import next_draw, ranks
-from talktag.settings.samples import Sample
+from talktag.settings.sections import Sample
 
 TAIL = 0.025  # the risk at each end of an interval
 # The risk of a false promise that all the tries after a failed first one share.

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 
-from talktag.files.errors import InputError, did_you_mean
+from talktag.errors import InputError, did_you_mean
 from talktag.files.ids import keys_of
 from talktag.labels.names import normalise
 from talktag.labels.verdict_files import CODE, draw_code, places_of, settle
@@ -17,7 +17,7 @@ from talktag.samples.draws import Records, Try, expected_size, next_draw, priori
 from talktag.samples.evidence import Gathered, gather
 from talktag.samples.intervals import ESTIMATES, GONE, Cut, Evidence, checks_needed, choose_cut
 from talktag.samples.summary import Outcome, doubts
-from talktag.settings.samples import Sample
+from talktag.settings.sections import Sample
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from talktag.files.errors import sample as some
-from talktag.files.fits_tables import write_fits_table
+from talktag.errors import sample as some
+from talktag.files.topcat import write_fits_table
 from talktag.samples.evidence import Gathered
 from talktag.samples.intervals import GONE, Evidence
-from talktag.settings.samples import Sample
+from talktag.settings.sections import Sample
 
 # Up to this share they are no cause for doubt, and only the sentence counts them.
 USUALLY_UNFAMILIAR = 0.05

@@ -6,8 +6,6 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-AFFECTS_RESULTS = False
-
 
 def _codec(name: str) -> str:
     try:

@@ -5,7 +5,6 @@ from typing import Literal
 from talktag.settings.fields import Kind
 from talktag.settings.records import Record
 
-AFFECTS_RESULTS = False
 # The name of the input that holds the comments. Every other input is an image.
 TEXT = "text"
 

@@ -7,9 +7,7 @@ from typing import Annotated, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainSerializer, ValidationError, model_validator
 
-from talktag.files.errors import InputError, did_you_mean
-
-AFFECTS_RESULTS = False
+from talktag.errors import InputError, did_you_mean
 
 
 class Record(BaseModel):

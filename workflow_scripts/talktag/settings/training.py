@@ -9,8 +9,6 @@ from talktag.settings.fields import Count, Kind, OneOrMore, Rate
 from talktag.settings.inputs import Checkpoint, Preprocessing
 from talktag.settings.records import Record, Section
 
-AFFECTS_RESULTS = False
-
 
 class FrozenEncoders(Section):
     text: str = "google-bert/bert-base-uncased"

@@ -11,16 +11,15 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from talktag.files.atomic import atomic
+from talktag.errors import InputError
 from talktag.files.blocks import MANY_ROWS, sorted_by, stream
-from talktag.files.digests import code_digest, file_digest, fingerprint, text_digest
-from talktag.files.errors import InputError
 from talktag.files.outputs import Writer
-from talktag.files.progress import progress
-from talktag.images.lists import as_json, from_json
-from talktag.images.manifest import problems
+from talktag.images.lists import as_json, from_json, problems
 from talktag.images.refs import ImageRef, Images
 from talktag.learners.kinds import MODULES
+from talktag.machine.digests import code_digest, file_digest, fingerprint, text_digest
+from talktag.machine.disk import atomic
+from talktag.machine.progress import progress
 from talktag.model.description import model_files
 from talktag.model.predictions import Predictions
 from talktag.settings.fields import Kind

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from talktag.files.errors import InputError, sample
+from talktag.encoders.vectors import unit
+from talktag.errors import InputError, sample
 from talktag.labels.matrix import indicator_matrix
-from talktag.learners.scaling import unit
 from talktag.learners.subjects import Subjects
 from talktag.model.predictions import Predictions
 from talktag.settings.inputs import TEXT

@@ -7,13 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from talktag.dataset.text import prepare_texts
-from talktag.encoders.batches import in_threads
 from talktag.encoders.embedder import Embedder
-from talktag.encoders.hardware import Hardware
-from talktag.images.in_memory import InMemory, in_memory
-from talktag.images.manifest import check_images
-from talktag.images.refs import Located, Problem
+from talktag.images.lists import check_images
+from talktag.images.refs import InMemory, Located, Problem, in_memory
 from talktag.learners.subjects import Subjects
+from talktag.machine.batches import in_threads
+from talktag.machine.hardware import Hardware
 from talktag.model.description import ModelInfo
 from talktag.settings.inputs import TEXT, InputSpec, Preprocessing
 

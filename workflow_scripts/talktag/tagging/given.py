@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image, ImageOps
 
-from talktag.files.errors import InputError, did_you_mean, sample
+from talktag.errors import InputError, did_you_mean, sample
 from talktag.forum.privacy import Scrubber
 from talktag.images.refs import NO_IMAGE, ImageFile, Located
 from talktag.labels.matrix import Labels, indicator_matrix

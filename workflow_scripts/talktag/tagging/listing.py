@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from talktag.errors import InputError, sample
 from talktag.files.blocks import run_of, stream
-from talktag.files.errors import InputError, sample
 from talktag.files.ids import keys_of, tidy_ids
 from talktag.images.lists import entries, images_of
 from talktag.images.refs import Images

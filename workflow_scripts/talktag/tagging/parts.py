@@ -13,10 +13,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from talktag.files.atomic import atomic
 from talktag.files.blocks import COMPRESSED, as_arrow, sorted_by
 from talktag.images.lists import as_json, from_json
 from talktag.images.refs import ImageFile, Images, Located, Problem
+from talktag.machine.disk import atomic
 from talktag.tagging.listing import TYPES
 
 # Two in three parts end at an id, before they are full.

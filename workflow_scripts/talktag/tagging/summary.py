@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from talktag.files.fits_tables import Card
-from talktag.files.versions import package_versions
-from talktag.images.field_of_view import is_near
+from talktag.files.topcat import Card
 from talktag.images.mosaics import Mosaics
 from talktag.images.refs import ImageSource
+from talktag.images.repair import is_near
+from talktag.images.sizes import degrees, in_words
+from talktag.machine.installation import package_versions
 from talktag.model.description import Description, image_names
 from talktag.model.predictions import NO_MODEL, Predictions
-from talktag.settings.sizes import degrees, in_words
 
 # Of its own survey's subjects, a model finds a few in a hundred unfamiliar.
 MOST_UNFAMILIAR = 0.3

@@ -16,27 +16,26 @@ import numpy as np
 import pandas as pd
 
 from talktag.catalogue.table import catalogue_blocks
+from talktag.errors import InputError, sample
 from talktag.files.blocks import MANY_ROWS, stream
-from talktag.files.digests import code_digest, fingerprint, text_digest
-from talktag.files.errors import InputError, sample
-from talktag.files.fits_tables import Card
-from talktag.files.locks import locked
 from talktag.files.outputs import SIMULATED, Writer, read_json
-from talktag.files.progress import progress
 from talktag.files.tables import column_names, read_table
+from talktag.files.topcat import Card, write_fits, write_votable
 from talktag.images.folders import Folders, as_text, id_of
 from talktag.images.mosaics import Mosaics
 from talktag.images.refs import ImageFile, Images
+from talktag.images.sizes import Plane
 from talktag.images.tiles import tile_at
 from talktag.images.usable import BadImage
+from talktag.machine.digests import code_digest, fingerprint, text_digest
+from talktag.machine.disk import locked
+from talktag.machine.progress import progress
 from talktag.model.description import read_description
 from talktag.model.predictions import probability_columns, wide_form
-from talktag.settings.catalogue import Catalogue
-from talktag.settings.sizes import Plane
+from talktag.settings.sections import Catalogue
 from talktag.tagging.answers import Answers, clear_unused, in_order, tag_shard, tagger_digest
 from talktag.tagging.parts import deal
 from talktag.tagging.summary import Summary, provenance
-from talktag.tagging.topcat import write_fits, write_votable
 
 if TYPE_CHECKING:
     from talktag.tagging.tagger import Tagger
@@ -172,7 +171,7 @@ class OneTable:
         return [*reused, *lines, *kept, f"Wrote {self.output}."]
 
     def _load(self) -> "Tagger":
-        from talktag.encoders.hardware import choose_hardware
+        from talktag.machine.hardware import choose_hardware
         from talktag.model.folder import load_models
         from talktag.tagging.tagger import Tagger
 

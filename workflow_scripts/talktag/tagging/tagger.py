@@ -9,14 +9,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from talktag.encoders.checkpoints import hub_folder
-from talktag.encoders.hardware import Hardware, choose_hardware
+from talktag.errors import InputError, sample
 from talktag.evaluation.bootstrap import evaluate
-from talktag.files.errors import InputError, sample
 from talktag.files.outputs import Writer
 from talktag.images.refs import ImageRef, Images, Located, Problem
 from talktag.labels.pairs import with_labels
 from talktag.learners.subjects import TEST, Subjects
+from talktag.machine.checkpoints import hub_folder
+from talktag.machine.hardware import Hardware, choose_hardware
 from talktag.model.description import DESCRIPTION, WEIGHTS, image_names
 from talktag.model.folder import load_models, save_models
 from talktag.model.model import ModelSet

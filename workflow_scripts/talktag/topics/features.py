@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from talktag.encoders.checkpoints import read_checkpoint
 from talktag.encoders.embedder import Embedder
-from talktag.encoders.hardware import Hardware
-from talktag.images.manifest import check_images, require_most
+from talktag.encoders.vectors import unit
+from talktag.images.lists import check_images, require_most
 from talktag.images.refs import ImageRef
-from talktag.learners.scaling import unit
+from talktag.machine.checkpoints import read_checkpoint
+from talktag.machine.hardware import Hardware
 from talktag.settings.inputs import InputSpec, Pooling, Preprocessing
-from talktag.settings.topics import TopicEncoderFiles
+from talktag.settings.sections import TopicEncoderFiles
 from talktag.topics.ratings import KINDS, Candidates
 
 # The paper's word2vec and doc2vec vectors are this wide.

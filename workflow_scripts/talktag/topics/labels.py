@@ -11,13 +11,13 @@ import pandas as pd
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from talktag.dataset.text import prepare_texts
-from talktag.files.errors import InputError
+from talktag.encoders.vectors import unit
+from talktag.errors import InputError
 from talktag.files.streams import decoded, open_bytes
-from talktag.images.manifest import check_images
+from talktag.images.lists import check_images
 from talktag.images.refs import NO_IMAGE, ImageRef, Located
 from talktag.labels.matrix import indicator_matrix
 from talktag.learners.keywords import mentioned
-from talktag.learners.scaling import unit
 from talktag.settings.inputs import LEMMAS, PROSE
 from talktag.topics.features import Describer
 from talktag.topics.lda import CHATTER, LEADING_TERMS

@@ -13,8 +13,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVR
 from torch import nn
 
-from talktag.files.errors import InputError
-from talktag.learners.scaling import moments, unit
+from talktag.encoders.vectors import moments, unit
+from talktag.errors import InputError
 from talktag.topics.ratings import TOP_RATING, Candidates
 
 log = logging.getLogger(__name__)

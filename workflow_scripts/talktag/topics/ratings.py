@@ -14,15 +14,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from talktag.errors import InputError
 from talktag.files.arrays import load_arrays, save_arrays
 from talktag.files.columns import Columns
-from talktag.files.errors import InputError
 from talktag.files.ids import require_ids, tidy_ids
 from talktag.files.outputs import SIMULATED
 from talktag.files.tables import read_table
 from talktag.images.refs import NO_IMAGE, ImageFile, Located
 from talktag.images.thumbnails import thumbnail_url
-from talktag.settings.topics import TopicRatings
+from talktag.settings.sections import TopicRatings
 
 COLUMNS = {
     "topic": "",

@@ -10,11 +10,11 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import expit
 
-from talktag.encoders.hardware import Hardware
 from talktag.labels.matrix import Labels
 from talktag.learners import linear
 from talktag.learners.kinds import code_of
 from talktag.learners.subjects import TEST, TRAIN, UNTAGGED, VALIDATION, Subjects
+from talktag.machine.hardware import Hardware
 from talktag.model.model import Model, Prefilter
 from talktag.settings.training import Linear
 from talktag.training.fusion import Trained, f1_thresholds, fit_fusion

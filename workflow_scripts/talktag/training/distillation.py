@@ -8,11 +8,11 @@ from typing import Literal
 import numpy as np
 from scipy.special import softmax
 
-from talktag.encoders.hardware import Hardware
 from talktag.learners import student
 from talktag.learners.image_network import with_frames
 from talktag.learners.kinds import Fitted
 from talktag.learners.subjects import TEST, TRAIN, UNTAGGED, VALIDATION, Subjects
+from talktag.machine.hardware import Hardware
 from talktag.model.model import Fusion, Model
 from talktag.training.fusion import Trained, mean_precision
 

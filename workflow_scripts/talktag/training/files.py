@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from talktag.encoders.vector_files import read_vectors
+from talktag.encoders.vectors import read_vectors
 from talktag.files.arrays import load_arrays, save_arrays
 from talktag.files.outputs import read_json
 from talktag.images.lists import entries, images_of

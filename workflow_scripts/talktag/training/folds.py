@@ -11,7 +11,7 @@ from talktag.learners.subjects import TEST, Subjects
 from talktag.settings.training import FineTuned, LearnerSpec
 
 if TYPE_CHECKING:
-    from talktag.encoders.hardware import Hardware
+    from talktag.machine.hardware import Hardware
 
 
 def fit_fold(spec: LearnerSpec, subjects: Subjects, fold: int = 0, hardware: "Hardware | None" = None) -> Fitted:

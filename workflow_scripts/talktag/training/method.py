@@ -7,12 +7,12 @@ from typing import Literal
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from talktag.encoders.batches import in_threads
-from talktag.encoders.hardware import Hardware
 from talktag.learners import fine_tuning
 from talktag.learners.image_network import with_frames
 from talktag.learners.kinds import Fitted
 from talktag.learners.subjects import TEST, TRAIN, UNTAGGED, VALIDATION, Subjects
+from talktag.machine.batches import in_threads
+from talktag.machine.hardware import Hardware
 from talktag.model.familiarity import Familiarity, common_fields
 from talktag.model.model import Model, ModelSet
 from talktag.model.predictions import Predictions

@@ -12,17 +12,16 @@ import pandas as pd
 
 from talktag.dataset.groups import group_subjects
 from talktag.dataset.split import FEWEST, assign_splits
-from talktag.encoders.checkpoints import fetch
-from talktag.encoders.hardware import choose_hardware
-from talktag.files.errors import InputError, sample
-from talktag.files.progress import as_bars
+from talktag.errors import InputError, sample
 from talktag.images.refs import ImageFile, Problem
 from talktag.labels.pairs import require_yes_and_no
 from talktag.learners.subjects import TRAIN, VALIDATION, Subjects, Targets
+from talktag.machine.checkpoints import fetch
+from talktag.machine.hardware import choose_hardware
+from talktag.machine.progress import as_bars
 from talktag.settings.fields import Kind, RecipeName
 from talktag.settings.inputs import TEXT
-from talktag.settings.predict import Predict
-from talktag.settings.split import Split
+from talktag.settings.sections import Predict, Split
 from talktag.settings.training import RecipeSettings
 from talktag.tagging.encoding import Encoding
 from talktag.tagging.given import GivenImages, GivenLabels, GivenTexts, given_labels, given_subjects, listed

@@ -1,31 +1,22 @@
 """The whole configuration. docs/configuration.md explains each key."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Self
 
 import yaml
 from pydantic import Field, field_validator, model_validator
 
-from talktag.files.errors import did_you_mean
-from talktag.files.home import HOME
+from talktag.errors import InputError, did_you_mean
 from talktag.images.sources import ConfiguredSource
 from talktag.labels.names import normalise
-from talktag.labels.source import LabelSource
-from talktag.labels.table import LabelTable
+from talktag.labels.source import LabelSource, LabelTable
 from talktag.labels.votes import Votes
-from talktag.settings.catalogue import Catalogue
+from talktag.machine.installation import HOME
 from talktag.settings.fields import Count, Device, FileName, Kind, OneOrMore, Precision, RecipeName
-from talktag.settings.forum import Forum
-from talktag.settings.predict import Predict
 from talktag.settings.records import Section
-from talktag.settings.samples import Samples
-from talktag.settings.split import Split
-from talktag.settings.tags import Tags
-from talktag.settings.topics import TopicRatings, Topics
+from talktag.settings.sections import Catalogue, Forum, Predict, Samples, Split, Tags, TopicRatings, Topics
 from talktag.settings.training import RecipeSettings, TopicEncoders
-
-AFFECTS_RESULTS = False
 
 
 class Dataset(Section):
@@ -109,3 +100,23 @@ def _merged(default: object, given: object, nullable: bool = True) -> object:
 
 def parse_config(given: Mapping[str, object]) -> Config:
     return Config.parsed(_merged(yaml.safe_load((HOME / "config.yaml").read_bytes()), given))
+
+
+def require_distinct_keys(paths: Iterable[Path]) -> None:
+    for path in paths:
+        if path.suffix != ".json":
+            _check(yaml.compose(path.read_bytes()), path)
+
+
+def _check(node: yaml.Node | None, path: Path) -> None:
+    if isinstance(node, yaml.SequenceNode):
+        for item in node.value:
+            _check(item, path)
+    if isinstance(node, yaml.MappingNode):
+        lines: dict[str, int] = {}
+        for key, value in node.value:
+            line = key.start_mark.line + 1
+            if (name := str(key.value)) in lines:
+                raise InputError(f"{path}: {name!r} is given twice, on lines {lines[name]} and {line}. Keep one.")
+            lines[name] = line
+            _check(value, path)

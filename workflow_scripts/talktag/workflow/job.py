@@ -1,6 +1,9 @@
-"""The frame around every script: its typed settings, its files and its hardware."""
+"""The frame around every script: its typed settings, its files, its hardware and its log."""
 
+import errno
 import gc
+import logging
+import resource
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,14 +12,14 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import pandas as pd
 
+from talktag.errors import InputError
 from talktag.files.outputs import Writer, read_json
 from talktag.settings.records import Record
-from talktag.workflow.job_log import logged
 from talktag.workflow.job_settings import Params
 from talktag.workflow.layout import project_key
 
 if TYPE_CHECKING:
-    from talktag.encoders.hardware import Hardware
+    from talktag.machine.hardware import Hardware
 
 Settings = TypeVar("Settings", bound=Record)
 
@@ -58,7 +61,7 @@ class Job(Generic[Settings]):
             print(f"{self.wildcards.dataset}: {remark}")
 
     def hardware(self) -> "Hardware":
-        from talktag.encoders.hardware import choose_hardware
+        from talktag.machine.hardware import choose_hardware
 
         assert self.params.precision, "the rule does not say that it encodes"
         return choose_hardware(self._device, self.params.precision, self.threads)
@@ -71,3 +74,25 @@ def running(kind: type[Settings]) -> Iterator[Job[Settings]]:
     snakemake = sys.modules["__main__"].snakemake
     with logged(snakemake.rule, snakemake.log[0]):
         yield Job(snakemake, kind)
+
+
+@contextmanager
+def logged(rule: str, path: str) -> Iterator[None]:
+    logging.basicConfig(filename=path, filemode="w", encoding="utf-8", format="%(asctime)s %(message)s")
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    logging.captureWarnings(True)
+    log = logging.getLogger("talktag")
+    log.setLevel(logging.INFO)
+    log.info("%s started", rule)
+    try:
+        yield
+    except Exception as error:
+        disk_is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        if not (disk_is_full or isinstance(error, InputError | PermissionError)):
+            log.exception("failed")
+            raise
+        message = f"{error}. Free some space and run again; finished work is kept." if disk_is_full else error
+        log.error("%s", message)
+        sys.exit(f"\ntalktag: error: {message}\n")
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    log.info("finished, with at most %d MB of memory", peak)

@@ -6,16 +6,10 @@ from typing import Literal
 from talktag.images.refs import ImageSource
 from talktag.labels.source import LabelSource
 from talktag.model.description import ModelInfo
-from talktag.settings.catalogue import Catalogue
 from talktag.settings.fields import Kind, Precision
 from talktag.settings.records import Concrete, Record
-from talktag.settings.split import Split
-from talktag.settings.tags import Tags
-from talktag.settings.topics import TopicEncoderFiles, TopicRatings, Topics
+from talktag.settings.sections import Catalogue, Split, Tags, TargetVotes, TopicEncoderFiles, TopicRatings, Topics
 from talktag.settings.training import LearnerSpec, TrainingFiles
-from talktag.settings.votes import TargetVotes
-
-AFFECTS_RESULTS = False
 
 
 class Params(Record):

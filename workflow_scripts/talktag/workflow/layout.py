@@ -3,9 +3,7 @@
 import os
 from pathlib import Path
 
-from talktag.files.digests import text_digest
-
-AFFECTS_RESULTS = False
+from talktag.machine.digests import text_digest
 
 RESULTS = "results/{dataset}"
 WORK = f"{RESULTS}/work"

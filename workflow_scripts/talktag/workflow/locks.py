@@ -8,7 +8,7 @@ from pathlib import Path
 import yaml
 
 from talktag.dataset.lock import HeldSplit, HeldTargets, Lock
-from talktag.files.locks import locked
+from talktag.machine.disk import locked
 from talktag.workflow import layout
 from talktag.workflow.config import Dataset
 from talktag.workflow.layout import at

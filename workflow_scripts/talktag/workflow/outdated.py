@@ -17,10 +17,10 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from talktag.files.atomic import atomic
-from talktag.files.digests import file_digest
-from talktag.files.errors import InputError
-from talktag.files.home import HOME
+from talktag.errors import InputError
+from talktag.machine.digests import file_digest
+from talktag.machine.disk import atomic
+from talktag.machine.installation import HOME
 from talktag.model.description import model_files
 from talktag.samples.check_file import untouched
 from talktag.workflow import layout

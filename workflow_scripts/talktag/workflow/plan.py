@@ -7,13 +7,12 @@ from typing import NoReturn
 
 from talktag.dataset.lock import Lock
 from talktag.demo.settings import DATASET as DEMO
-from talktag.files.errors import InputError
+from talktag.errors import InputError
 from talktag.labels.source import LabelSource
 from talktag.labels.verdicts import Verdicts
 from talktag.model.description import model_files, read_description
 from talktag.settings.fields import Kind
-from talktag.settings.samples import MakeSample, TagNames
-from talktag.settings.tags import WILDCARD
+from talktag.settings.sections import WILDCARD, MakeSample, TagNames
 from talktag.training.recipes import RECIPES, Available, Recipe
 from talktag.workflow import layout
 from talktag.workflow.config import Dataset, parse_config

@@ -3,11 +3,11 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from talktag.files.errors import InputError
+from talktag.errors import InputError
 from talktag.labels.votes import EXCLUSIVE
 from talktag.model.description import DESCRIPTION, WEIGHTS
 from talktag.settings.inputs import TEXT
-from talktag.settings.topics import TopicEncoderFiles, TopicRatings
+from talktag.settings.sections import TopicEncoderFiles, TopicRatings
 from talktag.settings.training import FineTuned, TrainingFiles
 from talktag.workflow import layout
 from talktag.workflow.job_settings import BuildTagger, Fit, Fuse, LabelTopics, TopicFeatures, TopicRuns, TrainedFiles

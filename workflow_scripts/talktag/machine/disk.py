@@ -1,14 +1,33 @@
-"""Keeping other processes and threads off a file. A lock ends with its process, so a killed run leaves none behind."""
+"""Writing a file so that it is whole or absent, and keeping others off it. A killed run leaves no lock behind."""
 
 import os
+import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from filelock import FileLock, Timeout
 
-from talktag.files.digests import text_digest
-from talktag.files.errors import InputError
+from talktag.errors import InputError
+from talktag.machine.digests import text_digest
+
+
+@contextmanager
+def atomic(path: Path | str) -> Iterator[BinaryIO]:
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        with partial.open("wb") as stream:
+            yield stream
+            if not stream.closed:
+                stream.flush()
+                os.fsync(stream.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
 
 # Not TMPDIR, which differs between jobs.
 LOCAL_FOLDER = Path("/tmp")

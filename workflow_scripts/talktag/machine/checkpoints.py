@@ -5,11 +5,10 @@ from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path
 
-from talktag.files.digests import file_digest
-from talktag.files.errors import InputError
+from talktag.errors import InputError
+from talktag.machine.digests import file_digest
 from talktag.settings.inputs import Checkpoint
 
-AFFECTS_RESULTS = False
 NO_ENCODER = "model: it learned from an archive's embeddings, so it has no encoders to tag with."
 TORCHVISION = "torchvision:"
 FORMAT_1_FILES = ["config.json", "preprocessor_config.json", "*token*.json", "vocab.*", "merges.txt", "*.model"]

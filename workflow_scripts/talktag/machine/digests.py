@@ -1,7 +1,7 @@
 """Short names for contents: of texts, of files, and of the code that computes a result.
 
-Code counts without its comments and layout. A module that sets `AFFECTS_RESULTS = False` does not count at all,
-and neither does what only it imports.
+Code counts without its comments and layout. The floors in `NEUTRAL` do not count at all: settings travel to a job as
+values, and the others decide only how work gets done.
 """
 
 import ast
@@ -11,9 +11,9 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
-from talktag.files.versions import PACKAGES, version_of
+from talktag.machine.installation import PACKAGES, version_of
 
-AFFECTS_RESULTS = False
+NEUTRAL = ("talktag.errors", "talktag.settings", "talktag.machine", "talktag.workflow")
 SCRIPTS = Path(__file__).parents[2]
 
 
@@ -66,9 +66,9 @@ def imports_in(node: ast.AST) -> Iterator[str]:
 def _read(module: str) -> tuple[str, list[str]]:
     """A module's own digest, and the names that it imports. A name that is no module of ours has neither."""
     path = SCRIPTS.joinpath(*module.split(".")).with_suffix(".py")
-    if not path.is_file() or b"\nAFFECTS_RESULTS = False" in (source := path.read_bytes()):
+    if module.startswith(NEUTRAL) or not path.is_file():
         return "", []
-    tree = ast.parse(source)
+    tree = ast.parse(path.read_bytes())
     for node in [tree, *tree.body, *(inner for outer in tree.body for inner in ast.iter_child_nodes(outer))]:
         if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(node, clean=False):
             del node.body[0]

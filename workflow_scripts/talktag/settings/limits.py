@@ -5,9 +5,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
-from talktag.files.errors import InputError
-
-AFFECTS_RESULTS = False
+from talktag.errors import InputError
 
 ARCHIVE_BYTES = 64 * 2**30
 # Text compresses about tenfold, and Talk's repeated board descriptions about thirtyfold.

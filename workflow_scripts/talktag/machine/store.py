@@ -18,9 +18,8 @@ from pathlib import Path
 
 import numpy as np
 
-from talktag.files.atomic import atomic
+from talktag.machine.disk import atomic
 
-AFFECTS_RESULTS = False
 SECONDS_BETWEEN_SAVES = 20.0
 ROWS_PER_FILE = 4096
 FILES_PER_MERGE = 8

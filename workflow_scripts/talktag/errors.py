@@ -6,8 +6,6 @@ from difflib import get_close_matches
 from itertools import islice
 from pathlib import Path
 
-AFFECTS_RESULTS = False
-
 
 class InputError(Exception):
     """A mistake in a file or setting. The message is one line: where, what, and the fix."""

@@ -1,10 +1,9 @@
-"""The versions of the packages that results depend on."""
+"""Where the workflow's own files are, and the versions of the packages that results depend on."""
 
 import platform
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
-
-AFFECTS_RESULTS = False
+from pathlib import Path
 
 # By the name that they are imported under.
 PACKAGES = {
@@ -16,6 +15,10 @@ PACKAGES = {
     "pyarrow": ["pyarrow"],
     "PIL": ["pillow"],
 }
+
+_LIBRARY = Path(__file__).parents[1]
+# A checkout if there is one, because an editable install freezes the bundled copy.
+HOME = _LIBRARY.parents[1] if _LIBRARY.parent.name == "workflow_scripts" else _LIBRARY / "bundle"
 
 
 @cache

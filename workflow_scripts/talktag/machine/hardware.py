@@ -16,12 +16,11 @@ from typing import Any, get_args
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from talktag.encoders.turns import Turns, least_used
-from talktag.files.digests import text_digest
-from talktag.files.errors import InputError
+from talktag.errors import InputError
+from talktag.machine.digests import text_digest
+from talktag.machine.turns import Turns, least_used
 from talktag.settings.fields import Precision, known_device
 
-AFFECTS_RESULTS = False
 INT8_INSTRUCTIONS = ("avx512_vnni", "avx_vnni")
 
 log = logging.getLogger(__name__)

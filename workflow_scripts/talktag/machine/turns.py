@@ -10,7 +10,6 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, suppre
 from functools import cache
 from pathlib import Path
 
-AFFECTS_RESULTS = False
 # Not TMPDIR, which differs between users and between jobs.
 FOLDER = Path("/tmp")
 

@@ -9,9 +9,7 @@ from typing import TypeVar
 import numpy as np
 import torch
 
-from talktag.encoders.hardware import Hardware
-
-AFFECTS_RESULTS = False
+from talktag.machine.hardware import Hardware
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

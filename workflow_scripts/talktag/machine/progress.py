@@ -10,8 +10,6 @@ from contextlib import AbstractContextManager, contextmanager
 from datetime import timedelta
 from typing import Any
 
-AFFECTS_RESULTS = False
-
 PACE = "TALKTAG_PROGRESS_SECONDS"
 LINE = re.compile(r"talktag: (?P<what>.+) \[process (?P<process>\d+)\]: (?P<done>\d+) of (?P<total>\d+), (?P<left>.+)")
 

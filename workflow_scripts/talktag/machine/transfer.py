@@ -10,9 +10,8 @@ from threading import Thread, local
 import requests
 import urllib3
 
-from talktag.files.atomic import atomic
+from talktag.machine.disk import atomic
 
-AFFECTS_RESULTS = False
 SILENCE_SECONDS = 20.0
 # A time-out sees only silence. A trickle is given up after a stretch that brings less than this.
 STRETCH_SECONDS, LEAST_BYTES_PER_STRETCH = 60.0, 100_000
