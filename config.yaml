@@ -4,7 +4,7 @@
 recipes: [paper, tuned]
 cache: cache          # stored embeddings and downloads; projects may share one folder
 device: auto          # auto, cpu, mps, cuda, or one card such as cuda:1. On a cluster, cpu stops all GPU requests
-precision: auto       # 16-bit arithmetic where the hardware has it; or float32, bfloat16, float16
+precision: auto       # 16-bit arithmetic where it is faster, but a CPU tags in float32; or float32, bfloat16, float16
 seed: 0
 shards: 1             # embedding and prediction jobs per input
 spacy_pipeline: null  # an installed spaCy pipeline for the paper's lemmas; null is the lookup table
@@ -15,13 +15,13 @@ encoders:
     text: google-bert/bert-base-uncased
     image: google/vit-base-patch16-224
   tuned:
-    text: sentence-transformers/all-mpnet-base-v2
+    text: sentence-transformers/all-MiniLM-L6-v2
     image: timm/resnet18.a1_in1k  # frozen
-    fine_tune: [timm/resnet18.a1_in1k, timm/convnext_atto.d2_in1k]  # one or more, the quickest to tag with first
+    fine_tune: [auto]  # a small network that suits the images; or encoders, the quickest to tag with first
 
 training:
   paper: {epochs: 100, patience: 10, batch_size: 64, learning_rate: 0.001, dropout: 0.5, chains: 10}
-  tuned: {folds: 4, epochs: 20, learning_rate: 0.002}  # 0 epochs turns fine-tuning off
+  tuned: {folds: 4, epochs: null, learning_rate: 0.002}  # null suits the number of labels; 0 turns fine-tuning off
 
 # With none, the workflow runs on a simulated demo. examples/radiotalk.yaml shows a real one.
 datasets: {}

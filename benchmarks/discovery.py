@@ -65,7 +65,7 @@ def with_simulated_noise(source: Path, folder: Path, subject_ids: pd.Index) -> d
         for subject_id in subject_ids:
             signal = np.asarray(Image.open(source / f"images/{subject_id}.png").convert("L"), float)[::-1]
             noise = gaussian_filter(random.normal(size=signal.shape), 1.3)
-            pixels = 1.5e-4 * (signal / signal.max() * 10 ** random.uniform(1, 3) + noise / noise.std())
+            pixels = 1.5e-4 * (signal / (signal.max() or 1) * 10 ** random.uniform(1, 3) + noise / noise.std())
             fits.writeto(catalogue.with_name(f"{subject_id}.fits"), pixels.astype(np.float32), overwrite=True)
         subject_ids.to_frame().to_csv(catalogue, index=False)
     return dataset

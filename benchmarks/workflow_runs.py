@@ -1,6 +1,7 @@
 """Running the workflow from a benchmark."""
 
 import os
+import resource
 import subprocess
 import sys
 import time
@@ -28,10 +29,10 @@ def real_dataset(data: Path, folder: Path, name: str) -> dict[str, Any]:
     sys.exit(f"{data} has no data set {name}.")
 
 
-def output_of(folder: Path, config: dict[str, Any], *arguments: str) -> str:
+def output_of(folder: Path, config: dict[str, Any], *arguments: str, snakefile: Path = SNAKEFILE) -> str:
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "benchmark.yaml").write_text(yaml.safe_dump(config))
-    command = [sys.executable, "-m", "snakemake", *arguments, "--cores", "all", "--snakefile", str(SNAKEFILE)]
+    command = [sys.executable, "-m", "snakemake", *arguments, "--cores", "all", "--snakefile", str(snakefile)]
     done = subprocess.run([*command, "--configfile", "benchmark.yaml"], cwd=folder, capture_output=True, text=True)
     if done.returncode:
         sys.exit(done.stderr[-4000:])
@@ -43,3 +44,9 @@ def run(folder: Path, config: dict[str, Any], *arguments: str) -> float:
     start = time.perf_counter()
     output_of(folder, config, *arguments)
     return time.perf_counter() - start
+
+
+def core_minutes(folder: Path, config: dict[str, Any], *arguments: str, snakefile: Path = SNAKEFILE) -> float:
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    output_of(folder, config, *arguments, snakefile=snakefile)
+    return (sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before) / 60

@@ -12,7 +12,10 @@ REPORT = lambda w: ReportInputs(
     sources=list(dict.fromkeys([*data(w).files(), *map(str, PLAN.verdict_files(w.dataset))])),
     manifests=PLAN.manifests(w.dataset),
     other_images=PLAN.image_lists(w.dataset, "background", *(["topic_subjects"] if data(w).forum else [])),
-    models=[each.description for each in wiring.build_tagger(PLAN, w.dataset).candidates],
+    models=[
+        model_files(layout.at(layout.MODEL, w.dataset, recipe=recipe, model=name))[0]
+        for recipe, name in PLAN.models(w.dataset)
+    ],
     figures=[
         path for path in outputs([w.dataset], rules.describe_forum, rules.result_figures) if path.endswith(".png")
     ],

@@ -76,8 +76,11 @@ def test_each_fold_sees_a_new_image_in_its_own_turn(encoders, tmp_path):
     np.testing.assert_allclose(fitted.logits(examples, CPU), expected, atol=1e-4)
 
 
-def test_the_default_networks_cover_all_eight_turns_between_them():
-    recipe = tuned(parse_config({}), Available(text=False, images={"radio": "radio"}))
+def test_two_networks_cover_all_eight_turns_between_them():
+    recipe = tuned(
+        parse_config({"encoders": {"tuned": {"fine_tune": ["auto", "other"]}}}),
+        Available(text=False, images={"radio": "radio"}),
+    )
     learners, square = [recipe.learners[name] for name in recipe.networks], torch.arange(4).view(2, 2)
     views = {str(turned(square, each.first_turn + fold)) for each in learners for fold in range(each.folds)}
     assert len(views) == 8 and set(recipe.networks) < set(recipe.models["image"])

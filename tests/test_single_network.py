@@ -1,4 +1,4 @@
-"""The catalogue's model: one network, in 8 bits, that knows its field of view and what is unfamiliar."""
+"""The catalogue's model: one network, that knows its field of view and what is unfamiliar."""
 
 import json
 from collections import Counter
@@ -15,14 +15,13 @@ from PIL import Image
 from scipy.ndimage import gaussian_filter
 from torch.nn import functional
 
-from projects import Project, base_config
+from projects import CHECKOUT, Project, base_config
 from talktag.errors import InputError
 from talktag.images import refs
 from talktag.images.preprocessing import render, resize
 from talktag.images.refs import ImageFile, InMemory, Problem
 from talktag.learners.image_network import ImageNetwork
-from talktag.learners.student import INT8
-from talktag.machine.hardware import Hardware, choose_hardware
+from talktag.machine.hardware import Hardware
 from talktag.model.familiarity import Familiarity, Spread, common_fields
 from talktag.settings.inputs import Preprocessing
 from talktag.tagger import Tagger
@@ -111,13 +110,13 @@ def test_one_network_tags_new_sources_as_the_ensemble_does(project, tagger, new_
         assert (probabilities(each, new_sources).argmax(axis=1) == np.arange(45) % 3).mean() > 0.9
 
 
-@pytest.mark.parametrize("dtype, int8", [(torch.bfloat16, False), (torch.float32, True)])
-def test_other_arithmetic_gives_nearly_the_same_probabilities(tagger, new_sources, dtype, int8):
-    if int8 and not choose_hardware("cpu").int8:
-        pytest.skip("this processor has no VNNI instructions")
-    assert INT8 + "conv1.weight" in tagger.trained.models[0].learners[0].arrays
-    other = Tagger(tagger.trained, Hardware("cpu", dtype, 1, int8))
-    assert 0 < np.abs(probabilities(other, new_sources) - probabilities(tagger, new_sources)).mean() < 0.01
+def test_a_model_answers_alike_whatever_the_processors_instructions(project, tagger, new_sources, monkeypatch):
+    expected = probabilities(tagger, new_sources)
+    rough = Tagger(tagger.trained, Hardware("cpu", torch.bfloat16, 1))
+    assert 0 < np.abs(probabilities(rough, new_sources) - expected).mean() < 0.01
+    monkeypatch.setattr("talktag.machine.hardware._fastest_precision", lambda device: "bfloat16")
+    np.testing.assert_array_equal(probabilities(Tagger.load(project.results / "model", "cpu"), new_sources), expected)
+    assert Tagger.load(CHECKOUT / "tests/model_format_2/tuned", "cpu").hardware.dtype == torch.bfloat16
 
 
 def test_the_first_layer_is_never_rounded(tagger):

@@ -5,7 +5,6 @@ Never regenerate tests/model_format_*. If this fails, the change needs a new for
 
 import json
 import re
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -37,15 +36,11 @@ def test_stored_models_give_their_probabilities(name, monkeypatch):
     assert found["probability"].tolist() == pytest.approx((EXPECTED | EXPECTED_2)[name], abs=1e-3)
 
 
-@pytest.mark.parametrize("arithmetic", ["float32", "int8"])
-def test_a_stored_single_network_gives_its_answers(arithmetic, monkeypatch):
-    if arithmetic == "int8" and not choose_hardware("cpu").int8:
-        pytest.skip("this processor has no VNNI instructions")
+def test_a_stored_single_network_gives_its_answers(monkeypatch):
     monkeypatch.chdir(FOLDER.with_name("model_format_3"))
     expected = json.loads(Path("expected.json").read_bytes())
-    hardware = replace(choose_hardware("cpu", "float32"), int8=arithmetic == "int8")
-    found = Tagger(load_models(Path("catalogue")), hardware).predict({"radio": expected["files"]})
-    assert np.log(found["probability"]).tolist() == pytest.approx(expected[arithmetic], abs=0.02)
+    found = Tagger.load("catalogue", "cpu").predict({"radio": expected["files"]})
+    assert np.log(found["probability"]).tolist() == pytest.approx(expected["float32"], abs=0.02)
     assert found["familiar"][::3].tolist() == expected["familiar"]
 
 
@@ -54,6 +49,14 @@ def test_a_stored_model_of_two_architectures_that_reads_line_by_line(monkeypatch
     expected = json.loads(Path("../model_format_4/expected.json").read_bytes())
     found = Tagger.load("../model_format_4/tuned", "cpu", "float32").predict(**expected["given"])
     assert found["probability"].tolist() == pytest.approx(expected["probabilities"], abs=1e-3)
+
+
+def test_a_stored_slim_network_needs_no_encoder(monkeypatch):
+    monkeypatch.chdir(FOLDER.with_name("model_format_5"))
+    expected = json.loads(Path("expected.json").read_bytes())
+    found = Tagger.load("catalogue", "cpu").predict(expected["files"])
+    assert found["probability"].tolist() == pytest.approx(expected["probabilities"], abs=1e-3)
+    assert (found["predicted"].tolist(), found["familiar"].tolist()) == (expected["predicted"], expected["familiar"])
 
 
 @pytest.fixture

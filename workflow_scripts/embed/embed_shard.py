@@ -20,4 +20,5 @@ with running(InputSpec) as job:
         if (digest := digest_of(item)) and int(digest[:8], 16) % shards == shard
     }
     spec = job.settings.model_copy(update={"checkpoint": read_checkpoint(job.input.encoder)})
-    write_vectors(job.output[0], list(items), Embedder(spec, job.hardware(), job.cache)(list(items.values())))
+    hardware = job.hardware().quickest() if job.wildcards.recipe == "paper" else job.hardware()
+    write_vectors(job.output[0], list(items), Embedder(spec, hardware, job.cache)(list(items.values())))

@@ -98,7 +98,7 @@ class Backbone(nn.Module):
             self.register_buffer(name, values.mean(0, keepdim=True) if self.grey else values, persistent=False)
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
-        if self.grey:
+        if self.grey and images.shape[1] == 3:
             images = (images * images.new_tensor(LUMINANCE).view(3, 1, 1)).sum(1, keepdim=True)
         elif self.blue_first:
             images = images.flip(1)

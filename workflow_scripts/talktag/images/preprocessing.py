@@ -22,16 +22,17 @@ log = logging.getLogger(__name__)
 
 
 def render(
-    images: Sequence[Located], how: Preprocessing, size: int, device: str = "cpu"
+    images: Sequence[Located], how: Preprocessing, size: int, device: str = "cpu", channels: int = 3
 ) -> tuple[list[int], torch.Tensor]:
-    """The places of those that can be decoded, and those as (3, size, size), from 0 to 1."""
-    framed = torch.empty((len(images), 3, size, size), device=device, memory_format=torch.channels_last)
+    """The places of those that can be decoded, and those as (channels, size, size), from 0 to 1."""
+    framed = torch.empty((len(images), channels, size, size), device=device, memory_format=torch.channels_last)
     places: list[int] = []
     for run in _runs(images, how, PIXELS_AT_ONCE if device == "cpu" else PIXELS_AT_ONCE_ON_A_CARD):
         stack = _stretched(np.stack(list(run.values())), how, device)
         # As channels of one image, so that each sample's place is worked out once.
         planes = _framed(stack.flatten(0, 1), size, how.zoom)
-        framed[len(places) : len(places) + len(run)] = planes.view(len(run), -1, size, size)
+        planes = planes.view(len(run), -1, size, size)
+        framed[len(places) : len(places) + len(run)] = planes.mean(1, True) if planes.shape[1] > channels else planes
         places += run
     return places, framed[: len(places)]
 
@@ -133,7 +134,8 @@ def turned(images: torch.Tensor, turn: int) -> torch.Tensor:
     return images.flip(-1) if (turn + turn // 4) % 2 else images
 
 
-SKY_SIZE = 96
+# A small network has this many pixels for each one across the magnified centre, within these sizes.
+SMALL_SHARE, SMALLEST_SKY_SIZE, SKY_SIZE = 0.6, 48, 96
 # Shares of votes can teach finer detail than a tag can, which pays for twice the pixels.
 PICTURE_SIZE, PICTURE_SIZE_FOR_SHARES = 112, 160
 SAMPLE = 200
@@ -142,7 +144,9 @@ TYPICAL_BRIGHTNESS = 0.2
 SOURCE_RADII = 2.5
 
 
-def fit_preprocessing(images: Images, kinds: Mapping[str, str], shares: bool = False) -> dict[str, Preprocessing]:
+def fit_preprocessing(
+    images: Images, kinds: Mapping[str, str], shares: bool = False, small: bool = False
+) -> dict[str, Preprocessing]:
     """Images of the sky share one magnification, so that they still line up."""
     if "picture" in kinds.values():
         return {
@@ -154,19 +158,18 @@ def fit_preprocessing(images: Images, kinds: Mapping[str, str], shares: bool = F
     measured = {name: _measure(images[name]) for name in kinds}
     leader = next((name for name, kind in kinds.items() if kind == "radio"), next(iter(kinds)))
     zoom = round(min(max(SOURCE_RADII * measured[leader][2], 0.15), 1), 2)
-    fitted = {}
-    for name, (blank_share, brightness, _) in measured.items():
+    size = 16 * round(SMALL_SHARE * zoom * measured[leader][3] / 16) if small else SKY_SIZE
+    size, fitted = min(max(size, SMALLEST_SKY_SIZE), SKY_SIZE), {}
+    for name, (blank_share, brightness, *_) in measured.items():
         power = math.log(TYPICAL_BRIGHTNESS) / math.log(min(max(brightness, 1e-6), 0.999))
         # A network that has only seen clipped maps must be given new ones clipped too.
         clipped = kinds[name] == "radio" and blank_share > 0.5
-        fitted[name] = Preprocessing(
-            size=SKY_SIZE, power=round(min(max(power, 0.3), 1), 2), clip_noise=clipped, zoom=zoom
-        )
+        fitted[name] = Preprocessing(size=size, power=round(min(max(power, 0.3), 1), 2), clip_noise=clipped, zoom=zoom)
     return fitted
 
 
 def _measure(images: Sequence[Located]) -> list[float]:
-    """Medians over a sample: the share of blank pixels, the brightness of the others, the source's radius."""
+    """Medians over a sample: the share of blank pixels, the others' brightness, the source's radius, the width."""
     rows = []
     refs = [each for each in images if isinstance(each, ImageRef)]
     for ref in refs[:: max(1, len(refs) // SAMPLE)]:
@@ -177,8 +180,8 @@ def _measure(images: Sequence[Located]) -> list[float]:
         brightest = pixels.max(axis=0)
         brightest = brightest[~np.isnan(brightest)]  # padding says nothing of whether the map is clipped
         if (lit := brightest[brightest > 0]).size:
-            rows.append((np.mean(brightest == 0), np.median(lit), _radius(above_noise(pixels))))
-    return np.median(rows, axis=0).tolist() if rows else [0.0, TYPICAL_BRIGHTNESS, 1.0]
+            rows.append((np.mean(brightest == 0), np.median(lit), _radius(above_noise(pixels)), pixels.shape[2]))
+    return np.median(rows, axis=0).tolist() if rows else [0.0, TYPICAL_BRIGHTNESS, 1.0, SKY_SIZE]
 
 
 def _radius(signal: np.ndarray, size: int = 128) -> float:
@@ -187,3 +190,10 @@ def _radius(signal: np.ndarray, size: int = 128) -> float:
     distances, order = radii(size).flatten().sort()
     enclosed = flux[order].cumsum(dim=0)
     return float(distances[(enclosed < 0.9 * enclosed[-1]).sum()]) if enclosed[-1] > 0 else 1.0
+
+
+def are_grey(images: Sequence[Located]) -> bool:
+    """By a sample."""
+    refs = [each for each in images if isinstance(each, ImageRef)]
+    sample = render(refs[:: max(1, 4 * len(refs) // SAMPLE)], Preprocessing(), 16)[1]
+    return bool((sample == sample[:, :1]).all())

@@ -13,9 +13,9 @@ from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from talktag.errors import InputError
 from talktag.files.arrays import Arrays
-from talktag.images.preprocessing import fit_preprocessing, turned
+from talktag.images.preprocessing import are_grey, fit_preprocessing, turned
 from talktag.labels.matrix import Labels
-from talktag.learners.image_network import ExactConvolution, ImageNetwork, networks_of, outputs_of
+from talktag.learners.image_network import SMALL_SHAPES, ExactConvolution, ImageNetwork, networks_of, outputs_of
 from talktag.learners.kinds import Fitted
 from talktag.learners.subjects import Frames, Subjects
 from talktag.machine.batches import in_threads
@@ -24,12 +24,15 @@ from talktag.machine.progress import progress
 from talktag.settings.training import FineTuned
 
 BATCH, TURNS = 32, 8
+# Times the square root of the number of examples.
+SKY_STEPS, PICTURE_STEPS = 20, 13
 FEEDERS = 4  # threads that fetch batches ahead, so that a card does not wait for the disk
 MOST_UNROUNDED = 2**14  # weights in a layer, which spares the first one
 IMAGE_DROPOUT = 0.08
 STRETCH_SPREAD = 0.4  # in the logarithm of the power
 # A network without batch norm is thrown off by the full rate, and a transformer most of all.
 CONVNEXT_RATE, OTHER_RATE = 0.25, 0.05
+SMALL_RATES = {"resnet": 1.5, "slim": 2.5}
 # The share of the steps that the running average of the weights looks back over.
 AVERAGED = 0.25
 
@@ -43,17 +46,26 @@ _seeding = threading.Lock()
 def framed(spec: FineTuned, examples: Subjects) -> FineTuned:
     """With the preprocessing that suits these examples."""
     kinds, shares = {name: spec.kinds[name] for name in spec.inputs}, bool((examples.labels.values % 1).any())
-    chosen = fit_preprocessing(examples.images, kinds, shares)
-    # A few networks take only their own size.
-    size = ImageNetwork(spec.with_settings(preprocessing=chosen, tags=1)).backbone.size
-    log.info("Preprocessing: %s", chosen)
-    chosen = {name: how.model_copy(update={"size": size}) for name, how in chosen.items()}
-    return spec.with_settings(preprocessing=chosen, tags=examples.labels.tags, exact_input=True)
+    chosen = fit_preprocessing(examples.images, kinds, shares, small=spec.trunk == "resnet")
+    if spec.trunk == "whole":  # a few networks take only their own size
+        size = ImageNetwork(spec.with_settings(preprocessing=chosen, tags=1)).backbone.size
+        chosen = {name: how.model_copy(update={"size": size}) for name, how in chosen.items()}
+    grey = spec.trunk == "resnet" and len(kinds) == 1 and are_grey(examples.images[spec.inputs[0]])
+    epochs = epochs_for(spec, len(examples) * (1 - 1 / spec.folds)) if spec.epochs is None else spec.epochs
+    log.info("Epochs: %d. Preprocessing: %s", epochs, chosen)
+    found = {"preprocessing": chosen, "channels": 1 if grey else 3, "tags": examples.labels.tags, "epochs": epochs}
+    return spec.with_settings(**found, exact_input=True)
+
+
+def epochs_for(spec: FineTuned, examples: float) -> int:
+    """Few examples need many epochs, but not as many steps as many do."""
+    steps = (SKY_STEPS if spec.turns else PICTURE_STEPS) * math.sqrt(examples)
+    return round(steps / math.ceil(examples / BATCH))
 
 
 def fit(spec: FineTuned, examples: Subjects, fold: int, hardware: Hardware) -> Fitted[FineTuned]:
     """Learn from every fold but this one, for a set number of epochs, so that it stays wholly unseen."""
-    network, random = seeded(spec.seed + fold, lambda: ImageNetwork(spec))
+    network, random = seeded(spec.seed + fold, lambda: ImageNetwork.pretrained(spec))
     unseen = examples.folds(spec.folds, spec.seed) == fold
     seen = examples.take(~unseen)
     assert seen.frames
@@ -121,17 +133,18 @@ def optimise(
     network: ImageNetwork, frames: Frames, loss_of: Loss, spec: FineTuned, hardware: Hardware, random: torch.Generator
 ) -> Arrays:
     """The weights that it ends with. On a CPU it uses one core, so that they do not depend on how many there are."""
+    hardware, epochs = hardware if spec.trunk in SMALL_SHAPES else hardware.quickest(), spec.epochs or 0
     network.to(hardware.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     for layer in network.modules():
         # A CPU finds these layers' gradients up to three times as fast in float32.
         if hardware.kind == "cpu" and type(layer) is torch.nn.Conv2d and layer.groups > 1:
             layer.__class__ = ExactConvolution
-    rate = spec.learning_rate
+    rate = spec.learning_rate * SMALL_RATES.get(spec.trunk, 1)
     rates = [rate * share_of_rate(network.backbone), rate, rate]
     parts = [{"params": list(part.parameters())} for part in (network.backbone, network.mix, network.head)]
     optimiser = torch.optim.AdamW(parts, weight_decay=0.05, fused=True)
     batches = math.ceil(len(frames.places) / BATCH)
-    steps = max(spec.epochs * batches, 10)
+    steps = max(epochs * batches, 10)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rates, steps, pct_start=0.15)
     average = None
     if not _has_batch_norm(network):  # whose statistics would not suit averaged weights
@@ -142,8 +155,8 @@ def optimise(
         images = torch.from_numpy(frames.of(rows.tolist()))
         return rows, images.pin_memory() if hardware.kind == "cuda" else images
 
-    with progress("fine-tuning", spec.epochs * batches) as advance:
-        for epoch in range(spec.epochs):
+    with progress("fine-tuning", epochs * batches) as advance:
+        for epoch in range(epochs):
             total, order = torch.zeros((), device=hardware.device), torch.randperm(len(frames.places), generator=random)
             for rows, images in in_threads(fetch, order.tensor_split(batches), FEEDERS):
                 batch = augment(images.to(hardware.device, non_blocking=True) / 255, spec.turns, random)
@@ -172,9 +185,10 @@ def optimise(
 def augment(images: torch.Tensor, turns: bool, random: torch.Generator) -> torch.Tensor:
     """Shift and scale a little, and now and then hide one of several images. Turn, mirror and restretch the sky."""
     (count, channels), rand = images.shape[:2], partial(torch.rand, generator=random)
+    colours = min(channels, 3)
     if turns:
-        powers = torch.exp(STRETCH_SPREAD * (2 * rand(count, channels // 3, 1, 1) - 1))
-        images = images ** powers.repeat_interleave(3, dim=1).to(images.device)
+        powers = torch.exp(STRETCH_SPREAD * (2 * rand(count, channels // colours, 1, 1) - 1))
+        images = images ** powers.repeat_interleave(colours, dim=1).to(images.device)
     angle = rand(count) * 2 * math.pi * turns
     mirror = torch.where((rand(count) < 0.5) & turns, -1, 1)
     scale = torch.exp(0.1 * (2 * rand(count) - 1))

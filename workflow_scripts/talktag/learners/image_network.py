@@ -4,16 +4,19 @@ import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
+from safetensors.torch import load_file
 from torch import nn
 
-from talktag.encoders.image_encoder import load_backbone
+from talktag.encoders.image_encoder import Backbone, PixelScaling, load_backbone
 from talktag.encoders.loading import freeze
 from talktag.images.preprocessing import render
 from talktag.learners.kinds import Fitted
+from talktag.learners.small_resnet import SmallResNet
 from talktag.learners.subjects import Frames, Subjects
 from talktag.machine.batches import in_threads, run_batches
 from talktag.machine.checkpoints import verified
@@ -23,7 +26,8 @@ from talktag.machine.progress import progress
 from talktag.settings.training import FineTuned
 
 FRAMED_AT_ONCE = 8
-SUBJECTS_PER_BATCH = {"cpu": 32, "mps": 128, "cuda": 256}
+SMALL_SHAPES = {"resnet": (64, 2), "slim": (32, 1)}  # channels at the first stage, and blocks in each
+SUBJECTS_PER_BATCH = {"cpu": 64, "mps": 128, "cuda": 256}
 
 
 class ExactConvolution(nn.Conv2d):
@@ -38,14 +42,29 @@ class ExactConvolution(nn.Conv2d):
             return super().forward(input.float())
 
 
+def _backbone(spec: FineTuned) -> Backbone:
+    size = spec.preprocessing[spec.inputs[0]].size
+    if spec.trunk in SMALL_SHAPES:
+        return Backbone(SmallResNet(spec.channels, *SMALL_SHAPES[spec.trunk]), spec.trunk, size, PixelScaling())
+    assert spec.checkpoint
+    backbone = load_backbone(verified(spec.checkpoint), size, "first")
+    if spec.trunk == "convnext":
+        cut: Any = backbone.network
+        cut.stages = cut.stages[:3]
+        cut.head = nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.LayerNorm(cut.feature_info[2]["num_chs"]))
+        # These hold few of its weights, and took over a third of the time.
+        depthwise = [each for each in cut.modules() if isinstance(each, nn.Conv2d) and each.groups > 1]
+        for part in (cut.stem, cut.stages[0], *depthwise):
+            part.requires_grad_(False)
+    return backbone
+
+
 class ImageNetwork(nn.Module):
     """A subject's images as channels of one picture, so that the network sees how they line up."""
 
     def __init__(self, spec: FineTuned) -> None:
         super().__init__()
-        assert spec.checkpoint
-        count = len(spec.inputs)
-        self.backbone = load_backbone(verified(spec.checkpoint), spec.preprocessing[spec.inputs[0]].size, "first")
+        count, self.backbone = len(spec.inputs), _backbone(spec)
         self.mix: nn.Module = nn.Identity()
         if count > 1:
             self.mix = nn.Conv2d(3 * count, 3, 1, bias=False)
@@ -53,13 +72,20 @@ class ImageNetwork(nn.Module):
             shares = torch.eye(count).repeat_interleave(3, dim=0).view(3, count, -1).mean(dim=1)
             self.mix.weight.data = (shares.repeat_interleave(3, dim=1) / 3)[..., None, None]
         with torch.no_grad():
-            width = self.backbone.eval()(torch.zeros(1, 3, self.backbone.size, self.backbone.size)).shape[1]
+            width = self.backbone.eval()(torch.zeros(1, spec.channels, self.backbone.size, self.backbone.size)).shape[1]
         self.head = nn.Linear(width, spec.tags)
         nn.init.zeros_(self.head.bias)
         first = next((layer for layer in self.backbone.modules() if isinstance(layer, nn.Conv2d)), None)
         for layer in (self.mix, first) if spec.exact_input else ():
             if type(layer) is nn.Conv2d:
                 layer.__class__ = ExactConvolution
+
+    @classmethod
+    def pretrained(cls, spec: FineTuned) -> "ImageNetwork":
+        if isinstance(small := (network := cls(spec)).backbone.network, SmallResNet):
+            assert spec.checkpoint
+            small.start_from(load_file(Path(verified(spec.checkpoint).location, "model.safetensors")))
+        return network
 
     @classmethod
     def restored(cls, fitted: Fitted[FineTuned], fold: int = 0) -> "ImageNetwork":
@@ -77,15 +103,14 @@ class ImageNetwork(nn.Module):
 _loaded: WeakKeyDictionary[Fitted, dict[Hardware, dict[int, ImageNetwork]]] = WeakKeyDictionary()
 
 
-def networks_of(
-    fitted: Fitted[FineTuned], hardware: Hardware, adapt: Callable[[ImageNetwork], None] = lambda network: None
-) -> dict[int, ImageNetwork]:
-    """By fold, ready to run. They are loaded, and adapted, only once."""
+def networks_of(fitted: Fitted[FineTuned], hardware: Hardware) -> dict[int, ImageNetwork]:
+    """By fold, ready to run. They are loaded only once."""
     if hardware not in _loaded.setdefault(fitted, {}):
         folds = sorted({int(fold) for name in fitted.arrays if (fold := name.partition("/")[0]).isdigit()})
         networks = {fold: ImageNetwork.restored(fitted, fold) for fold in folds}
         for network in networks.values():
-            adapt(network)
+            if isinstance(network.backbone.network, SmallResNet):
+                network.backbone.network.fold_norms()
             freeze(network, hardware)
         _loaded[fitted][hardware] = networks
     return _loaded[fitted][hardware]
@@ -115,13 +140,13 @@ def outputs_of(
 def stack_images(
     spec: FineTuned, subjects: Subjects, rows: Sequence[int], size: int, device: str = "cpu"
 ) -> torch.Tensor:
-    """Shape (rows, 3 per image, size, size). A missing image is black."""
-    if subjects.frames and subjects.frames.pixels.shape[-1] == size:  # a network of a fixed size has its own
+    """Shape (rows, channels of all images, size, size). A missing image is black."""
+    if subjects.frames and subjects.frames.pixels.shape[1:] == (spec.channels * len(spec.inputs), size, size):
         return torch.from_numpy(subjects.frames.of(rows))
-    stack = torch.zeros((len(rows), len(spec.inputs), 3, size, size), dtype=torch.uint8, device=device)
+    stack = torch.zeros((len(rows), len(spec.inputs), spec.channels, size, size), dtype=torch.uint8, device=device)
     for index, name in enumerate(spec.inputs):
         images = [subjects.images[name][row] for row in rows] if name in subjects.images else []
-        places, rendered = render(images, spec.preprocessing[name], size, device)
+        places, rendered = render(images, spec.preprocessing[name], size, device, spec.channels)
         if places:
             stack[places, index] = rendered.mul_(255).round_().clamp_(0, 255).byte()
     return stack.flatten(1, 2)
@@ -131,7 +156,7 @@ def with_frames(spec: FineTuned, subjects: Subjects, threads: int, path: Path | 
     """They lie on disk, so that no epoch or fold decodes an image, and memory stays flat."""
     subjects, rows = replace(subjects, frames=None), range(len(subjects))
     batches = (rows[start : start + FRAMED_AT_ONCE] for start in rows[::FRAMED_AT_ONCE])
-    shape = (len(subjects), 3 * len(spec.inputs), spec.size, spec.size)
+    shape = (len(subjects), spec.channels * len(spec.inputs), spec.size, spec.size)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:  # a mapped file outlives its name
         with atomic(path := path or Path(folder, "frames")) as stream, progress("framing images", len(rows)) as advance:
             np.lib.format.write_array_header_1_0(stream, {"descr": "|u1", "fortran_order": False, "shape": shape})

@@ -8,7 +8,7 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any, get_args
@@ -20,8 +20,6 @@ from talktag.errors import InputError
 from talktag.machine.digests import text_digest
 from talktag.machine.turns import Turns, least_used
 from talktag.settings.fields import Precision, known_device
-
-INT8_INSTRUCTIONS = ("avx512_vnni", "avx_vnni")
 
 log = logging.getLogger(__name__)
 # torch crashes if two threads use a Mac's GPU at once.
@@ -35,7 +33,11 @@ class Hardware:
     device: str  # cpu, mps, or one card, such as cuda:1
     dtype: torch.dtype
     threads: int
-    int8: bool = False  # whether a network that has an 8-bit form runs in it
+    quick_dtype: torch.dtype | None = None  # a rougher one that is allowed, and that this processor is faster in
+
+    def quickest(self) -> "Hardware":
+        """For heavy work whose rounding does not follow a model from one machine to the next."""
+        return replace(self, dtype=self.quick_dtype or self.dtype)
 
     @property
     def kind(self) -> str:
@@ -109,11 +111,10 @@ def choose_hardware(device: str = "auto", precision: str = "auto", threads: int 
         raise InputError(f"device: {error}.") from error
     if precision not in get_args(Precision):
         raise InputError(f"precision: {precision!r} is not one of {', '.join(get_args(Precision))}.")
-    # Without these instructions, sums of bytes overflow.
-    int8 = (device, precision) == ("cpu", "auto") and any(map(torch.cpu.get_capabilities().get, INT8_INSTRUCTIONS))
-    if precision == "auto":
-        precision = _fastest_precision(device)
-    return Hardware(device, getattr(torch, precision), threads or torch.get_num_threads(), int8)
+    dtype = getattr(torch, _fastest_precision(device) if precision == "auto" else precision)
+    # A model gives the same answers on every processor only in float32.
+    exact = (device, precision) == ("cpu", "auto")
+    return Hardware(device, torch.float32 if exact else dtype, threads or torch.get_num_threads(), dtype)
 
 
 def _choose_device(asked: str) -> str:

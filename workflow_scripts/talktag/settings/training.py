@@ -16,12 +16,9 @@ class FrozenEncoders(Section):
 
 
 class TunedEncoders(FrozenEncoders):
-    text: str = "sentence-transformers/all-mpnet-base-v2"
+    text: str = "sentence-transformers/all-MiniLM-L6-v2"
     image: str = "timm/resnet18.a1_in1k"
-    fine_tune: Annotated[list[str], OneOrMore, Field(min_length=1)] = [
-        "timm/resnet18.a1_in1k",
-        "timm/convnext_atto.d2_in1k",
-    ]
+    fine_tune: Annotated[list[str], OneOrMore, Field(min_length=1)] = ["auto"]
 
 
 class Encoders(Section):
@@ -43,7 +40,7 @@ class PaperTraining(PerceptronTraining):
 
 class TunedTraining(Section):
     folds: Annotated[int, Field(ge=2)] = 4
-    epochs: Annotated[int, Field(ge=0)] = 20
+    epochs: Annotated[int, Field(ge=0)] | None = None  # by the number of examples
     learning_rate: Rate = 0.002
 
 
@@ -126,7 +123,10 @@ class FineTuned(LearnerSpec, TunedTraining):
     seed: int
     encoder: str = Field("", exclude=True)  # what to fetch as its `checkpoint`
     checkpoint: Checkpoint | None = None
+    # The encoder whole; the first three stages of a ResNet-18 or a ConvNeXt; or an eighth of that ResNet's.
+    trunk: Literal["whole", "resnet", "convnext", "slim"] = "whole"
     preprocessing: dict[str, Preprocessing] = {}  # by image, once it is framed
+    channels: Literal[1, 3] = 3  # of each image
     first_turn: int = 0  # how the first fold sees an image of the sky; the others follow on
     tags: int = 0
     exact_input: bool = False  # whether the first layer keeps to float32, as it does from format 3 on

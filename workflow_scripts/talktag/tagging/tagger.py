@@ -35,6 +35,9 @@ class Tagger:
     """
 
     def __init__(self, trained: ModelSet, hardware: Hardware, cache: Path | None = None) -> None:
+        # A network of format 1 or 2 has learned its first layer's rounding, so it runs as it was trained.
+        if any(not getattr(each.spec, "exact_input", True) for model in trained.models for each in model.learners):
+            hardware = hardware.quickest()
         self.trained, self.hardware, self.encoding = trained, hardware, Encoding(hardware, cache)
         self.tags, self.images = list(trained.targets), trained.images
 

@@ -30,11 +30,11 @@ def distil(trained: Trained, networks: Sequence[Fitted], wanted: bool | Literal[
         return trained
     if not (start := best_start(networks, examples, answers.at(examples.ids).probabilities, forced=wanted is True)):
         return trained
-    spec = student.student_of(start.spec, len(examples), np.count_nonzero(~subjects.are(TEST)))
+    spec = student.student_of(start, len(examples), np.count_nonzero(~subjects.are(TEST)))
     framed = with_frames(spec, subjects, hardware.threads)
     pupils = framed.only(TRAIN, VALIDATION, UNTAGGED)
     taught = answers.at(pupils.ids).probabilities
-    taught[~pupils.are(UNTAGGED)] = teacher.probabilities(examples, hardware)
+    taught[~pupils.are(UNTAGGED)] = teacher.probabilities(framed.examples, hardware)
     exclusive = teacher.fusion.exclusive and not teacher.prefilter
     assert pupils.frames
     fitted, intercepts = student.fit(spec, start, pupils.frames, taught, exclusive, hardware)

@@ -29,6 +29,8 @@ TUNED_IMAGES: dict[Kind, Preprocessing] = {
     "sky": Preprocessing(size=160, zoom=0.4),
     "picture": Preprocessing(size=160, background="white", repair=False),
 }
+# What `fine_tune: auto` starts from. Plots need more pixels than the sky, and a ConvNeXt reads them better.
+SMALL_NETWORKS = {"resnet": "timm/resnet18.a1_in1k", "convnext": "timm/convnext_atto.d2_in1k"}
 
 
 @dataclass(frozen=True)
@@ -108,12 +110,12 @@ def tuned(settings: RecipeSettings, has: Available) -> Recipe:
     # Images of the sky line up with each other, and pictures do not, so they are never stacked together.
     stacked = {name: kind for name, kind in has.images.items() if kind != "picture"} or has.images
     fine_tuned = FineTuned(inputs=list(stacked), kinds=stacked, seed=seed, **training.model_dump())
-    networks = {
-        f"fine_tuned_{n + 1}" if n else "fine_tuned": fine_tuned.with_settings(
-            encoder=name, first_turn=n * training.folds
+    networks = {}
+    for place, name in enumerate(dict.fromkeys(settings.encoders.tuned.fine_tune if training.epochs != 0 else ())):
+        trunk = "whole" if name != "auto" else "resnet" if fine_tuned.turns else "convnext"
+        networks[f"fine_tuned_{place + 1}" if place else "fine_tuned"] = fine_tuned.with_settings(
+            encoder=SMALL_NETWORKS.get(trunk, name), trunk=trunk, first_turn=place * training.folds
         )
-        for n, name in enumerate(dict.fromkeys(settings.encoders.tuned.fine_tune if training.epochs else ()))
-    }
     learners = has.usable(
         {
             "text_vectors": Linear(inputs=[TEXT], folds=training.folds, seed=seed),

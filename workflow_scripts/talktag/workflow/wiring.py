@@ -84,9 +84,11 @@ def build_tagger(plan: Plan, dataset: str) -> BuildTagger:
         data = _of_a_model(plan, dataset, training_files(dataset, recipe, inputs), inputs)
         return TrainedFiles(description=folder / DESCRIPTION, weights=folder / WEIGHTS, scores=scores, data=data)
 
+    # The catalogue does not wait for the paper's large encoders, unless they are all that is asked for.
+    models = [each for each in plan.models(dataset) if each[0] == "tuned"] or plan.models(dataset)
     single = plan.datasets[dataset].predict.single_network
     return BuildTagger(
-        candidates=[files(*model) for model in plan.models(dataset)],
+        candidates=[files(*model) for model in models],
         networks=[_fitted_files(plan, dataset, *network) for network in networks if single],
         single_network=single,
         kinds=plan.kinds(dataset),
