@@ -9,7 +9,8 @@ rule build_tagger:
         pairs=layout.PAIRS,
         targets=layout.TARGETS,
     output:
-        model=[*model_files(layout.CATALOGUE_MODEL), f"{layout.CATALOGUE_MODEL}/{CARD}"],
+        model=model_files(layout.CATALOGUE_MODEL),
+        card=f"{layout.CATALOGUE_MODEL}/{CARD}",
         held_out=f"{WORK}/held_out.parquet",
     log:
         "logs/{dataset}/build_tagger.log",

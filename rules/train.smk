@@ -73,7 +73,8 @@ rule fuse_model:
         lambda w: FUSE(w).files(),
     output:
         scores=layout.SCORES,
-        model=[*model_files(layout.MODEL), f"{layout.MODEL}/{CARD}"],
+        model=model_files(layout.MODEL),
+        card=f"{layout.MODEL}/{CARD}",
     log:
         "logs/{dataset}/fuse.{recipe}.{model}.log",
     wildcard_constraints:

@@ -1,19 +1,24 @@
 """Training and tagging from Python, on simulated sources and with tiny encoders."""
 
+import itertools
 import re
 import shutil
 import subprocess
 import sys
+import threading
 
 import numpy as np
 import pandas as pd
 import pytest
 from astropy.io import fits
+from astropy.table import Table
 from PIL import Image
 
 import talktag
 from projects import CHECKOUT, REMARKS, picture
+from talktag.machine.batches import in_threads
 from talktag.settings.training import RecipeSettings
+from talktag.tagging.given import given_labels
 from talktag.workflow.config import parse_config
 
 TAGS = [sorted(REMARKS)[row % 3] for row in range(200)]
@@ -130,10 +135,60 @@ def test_texts_with_a_table_that_has_unknowns(quick, tmp_path, capsys):
 def test_a_card_that_was_added_to_is_kept(tagger, tmp_path):
     tagger.save(tmp_path)
     card = tmp_path / "README.md"
-    assert "Simulated data" in card.read_text() and "radio image `radio`" in card.read_text()
+    assert "simulated data" in card.read_text() and "radio image `radio`" in card.read_text()
     card.write_text(added := card.read_text() + "Please cite us.")
     tagger.save(tmp_path)
     assert card.read_text() == added
+    with pytest.warns(UserWarning, match="was not this model's card"):
+        talktag.Tagger.load(CHECKOUT / "tests/model_format_3/catalogue").save(tmp_path)
+    assert "cite us" not in card.read_text() and [each.read_text() for each in tmp_path.glob("README.*.md")] == [added]
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        [["1", "10"], "10", [], None],
+        ["1; 10", " 10", "", np.nan],
+        Table({"tags": np.ma.array([b"1;10", b"10", b"", b""], mask=[0, 0, 0, 1])})["tags"],
+        [("1", b"10"), 10.0, set(), pd.NA],
+        pd.DataFrame({1: [True, False, False, None], 10: [1, 1, 0, None]}),
+    ],
+)
+def test_labels_as_people_have_them(labels):
+    found, tags = given_labels(labels, 4, np.array([1, 10]))
+    assert tags == ["1", "10"] and found.values.tolist() == [[1, 1], [0, 1], [0, 0], [0, 0]]
+    assert found.known.sum(axis=1).tolist() == [2, 2, 2, 0]
+
+
+def test_answers_keep_the_index_of_a_series(tagger):
+    images = pd.Series([raw(1), raw(2)], [7, 3])
+    assert tagger.probabilities(images).idxmax(axis="columns").to_dict() == {7: TAGS[1], 3: TAGS[2]}
+    assert tagger.evaluate(images, labels=[[], []])["support"].sum() == 0
+
+
+def test_no_test_label_changes_the_model(quick):
+    images, split = list(map(raw, range(54))), ["train"] * 24 + ["validation"] * 6 + ["test"] * 3 + [None] * 21
+    first, second = (
+        talktag.train(images, labels=TAGS[:30] + tested + [None] * 21, split=split, **quick | {"epochs": 0})
+        for tested in (TAGS[30:33], [[], "novel", "bent"])
+    )
+    pd.testing.assert_frame_equal(first.predict(images), second.predict(images), check_exact=True)
+
+
+def test_an_interrupted_training_does_not_wait_for_its_folds():
+    started = threading.Event()
+
+    def endless(_):
+        for _ in in_threads(bool, itertools.count(), 1):
+            started.set()
+
+    def interrupted():
+        yield 0
+        started.wait()
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        list(in_threads(endless, interrupted(), 1))
 
 
 def test_a_name_is_looked_up_on_the_hub_but_a_slip_in_a_path_is_not(tagger, tmp_path, monkeypatch):
@@ -165,6 +220,13 @@ def test_a_name_is_looked_up_on_the_hub_but_a_slip_in_a_path_is_not(tagger, tmp_
         ({"labels": TAGS[:3] + [None] * 9}, "only 3 subjects"),
         ({"labels": np.eye(12)}, "Give numbers as a DataFrame"),
         ({"labels": pd.DataFrame({"bent": range(12)})}, "'bent' is .*2.* in row 2"),
+        ({"labels": [{"bent": 0}] * 12}, "Give numbers as a DataFrame"),
+        ({"labels": Table({"name": TAGS[:12], "tag": TAGS[:12]})}, "not a Table"),
+        ({"labels": ["?"] * 12}, "no letters or digits"),
+        ({"labels": pd.Series(TAGS[:12]).sort_values(), "texts": pd.Series(TAGS[:12])}, "different orders"),
+        ({"images": np.zeros((12, 12, 3))}, "PIL.Image.fromarray"),
+        ({"tags": "bent"}, "tags: give a list"),
+        ({"kind": {"radio": "radio"}}, "no images are called 'radio'"),
         ({"kind": "optical"}, "kind: 'optical' is not one of"),
         ({"split": ["train"] * 11 + ["later"]}, "must be train, validation or test"),
         ({"epoch": 3}, "unknown key 'epoch'. Did you mean 'epochs'"),

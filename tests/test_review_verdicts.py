@@ -102,6 +102,17 @@ def test_a_spreadsheet_s_older_copy_loses_no_verdict_and_keeps_its_edits(tmp_pat
         assert len(pd.read_csv(book.own, sep=separator).dropna(subset="verdict")) == len(expected)
 
 
+def test_edits_hold_when_the_empty_column_is_dropped_with_them(tmp_path):
+    book = book_at(tmp_path / "sky.csv")
+    for each in ("S1", "S2", "S3"):
+        book.give(each, "bent", "yes", None)
+    opened = pd.read_csv(book.own).dropna(axis="columns", how="all").drop(index=1)
+    opened.assign(verdict=["no", "yes"]).to_csv(book.own, index=False)
+    assert held(book) == {"S1": "no", "S3": "yes"}
+    book.give("S4", "bent", "yes", None)
+    assert held(book) == {"S1": "no", "S3": "yes", "S4": "yes"}
+
+
 def test_rows_that_are_deleted_on_purpose_stay_deleted(tmp_path):
     book = book_at(tmp_path / "sky.csv")
     for each in ("S1", "S2", "S3"):

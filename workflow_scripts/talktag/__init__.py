@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from talktag.training.notebook import train
 
 __all__ = ["Explorer", "InputError", "Tagger", "train"]
-_HOMES = dict(zip(__all__, ("explore.explorer", "files.errors", "tagging.tagger", "training.notebook"), strict=True))
+_HOMES = dict(zip(__all__, ("explore.explorer", "errors", "tagging.tagger", "training.notebook"), strict=True))
 
 
 def __getattr__(name: str) -> object:

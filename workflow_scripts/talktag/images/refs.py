@@ -106,8 +106,7 @@ def unpadded(
         require_size(picture.width * picture.height)
         if picture.format == "TIFF" and getattr(picture, "is_animated", False):
             raise BadImage("a TIFF file of several pages; give one")
-        if LEGEND in picture.info:
-            picture = picture.crop((0, 0, picture.width, min(picture.size)))
+        picture = without_legend(picture)
         if picture.mode.startswith(("I", "F")):
             return Decoded(scaled(np.asarray(picture), repair))
         ImageOps.exif_transpose(picture, in_place=True)
@@ -121,6 +120,10 @@ def unpadded(
         bands = [picture] if picture.mode == "L" else picture.split()[:3]
         pixels = np.array([np.asarray(band) for band in bands]) / np.float32(255)
         return Decoded(pixels, transparent=transparent, eight_bit=True)
+
+
+def without_legend(picture: Image.Image) -> Image.Image:
+    return picture.crop((0, 0, picture.width, min(picture.size))) if LEGEND in picture.info else picture
 
 
 def scaled(plane: np.ndarray, repair: bool) -> np.ndarray:

@@ -3,7 +3,7 @@
 import hashlib
 import re
 import struct
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 from functools import cache
@@ -129,8 +129,13 @@ def read_journal(path: Path) -> list[dict[str, str]]:
         raise InputError(f"{journal_of(path)}: is damaged. Restore it from a copy, or delete it.") from error
 
 
-def last_save(header: Iterable[str]) -> int:
-    return max((int(found[1]) for name in header if (found := re.fullmatch(rf"{SAVE}(\d+)", name.strip()))), default=0)
+def last_save(header: Iterable[str], journal: Sequence[Mapping[str, str]] = (), rows: Sequence[str] = ()) -> int:
+    """The last that this copy has seen: by its column, or if that was dropped, by the newest that it has as a row."""
+    stamps = (int(found[1]) for name in header if (found := re.fullmatch(rf"{SAVE}(\d+)", name.strip())))
+    present = (
+        each for each in reversed(journal) if any(each["at"] in row and each["subject_id"] in row for row in rows)
+    )
+    return max(stamps, default=0) or next((int(each["save"]) for each in present if each["verdict"]), 0)
 
 
 def draw_code(subject_id: str, chance: float) -> str:
@@ -154,7 +159,7 @@ def _decoded(code: str, where: str) -> str:
 def _with_missed_saves(rows: pd.DataFrame, path: Path, encoding: str) -> pd.DataFrame:
     """A spreadsheet that was open meanwhile saves a copy from before them."""
     if journal := read_journal(path):
-        seen = last_save(column_names(path, encoding))
+        seen = last_save(column_names(path, encoding), journal, (rows["subject_id"] + " " + rows["at"]).tolist())
         missed = pd.DataFrame([each for each in journal if int(each["save"]) > seen], columns=rows.columns, dtype="str")
         missed = missed.fillna("").set_axis(np.arange(len(missed)) + max(rows.index, default=1) + 1)
         rows = pd.concat([rows, missed])

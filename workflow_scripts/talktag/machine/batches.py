@@ -1,8 +1,9 @@
 """Running a model over batches, on every core or on a card."""
 
+import threading
 from collections import defaultdict, deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import closing
 from typing import TypeVar
 
@@ -13,22 +14,31 @@ from talktag.machine.hardware import Hardware
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+_worker = threading.local()
 
 
 def in_threads(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Generator[Result, None, None]:
-    """`map`, in order, and never far ahead of the consumer."""
-    before = torch.get_num_threads()
+    """`map`, in order, and never far ahead of the consumer. Once that stops, so does any such map within the work."""
+    before, stopped = torch.get_num_threads(), threading.Event()
+
+    def begin() -> None:
+        torch.set_num_threads(1)
+        _worker.unwanted = stopped.is_set
+
     torch.set_num_threads(1)
-    pool = ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,))
+    pool = ThreadPoolExecutor(threads, initializer=begin)
     waiting: deque[Future[Result]] = deque()
     try:
         for item in items:
+            if getattr(_worker, "unwanted", bool)():
+                raise CancelledError
             waiting.append(pool.submit(work, item))
             if len(waiting) > 2 * threads:
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()
     finally:
+        stopped.set()
         pool.shutdown(cancel_futures=True)
         torch.set_num_threads(before)
 

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
 
-from talktag.files.outputs import SIMULATED
+from talktag.errors import InputError
 from talktag.images.sizes import in_words
-from talktag.model.description import Description, ModelEntry
+from talktag.model.description import CARD, Description, ModelEntry, read_description
 from talktag.settings.inputs import TEXT
 
 FEW_POSITIVES = 30
@@ -16,7 +18,7 @@ def card_of(described: Description) -> str:
     parts = [
         "---\nlibrary_name: talktag\n---",
         f"# A talktag model for {', '.join(tags)}",
-        *[f"**{SIMULATED}.**"] * described.simulated,
+        *["**It learned from simulated data, and gives no scientific result.**"] * described.simulated,
         '```python\nimport talktag\n\ntagger = talktag.Tagger.load("the folder or hub name of this model")\n```',
         "## What it takes",
         "\n".join(_inputs(described)),
@@ -25,6 +27,12 @@ def card_of(described: Description) -> str:
         "\n".join(f"- {limit}" for limit in _limits(described)),
     ]
     return "\n\n".join(parts) + "\n"
+
+
+def is_as_written(folder: Path) -> bool:
+    with suppress(InputError, OSError):
+        return (folder / CARD).read_bytes() == card_of(read_description(folder)).encode()
+    return False
 
 
 def _plain(name: str) -> str:
@@ -51,6 +59,8 @@ def _scores(model: ModelEntry) -> Iterator[str]:
         "These are the subjects that it learned from, each scored by a fit that left it out. The thresholds were "
         "chosen on the same scores, so precision and recall are a little optimistic."
     )
+    if any(each.learner == "distilled" for each in model.learners):
+        yield "Those fits are its teachers. It is one network that learned their answers, and may score a little lower."
     rows = (
         f"| {_plain(tag)} | {own.known:,} | {own.positives:,} | {model.thresholds[tag]:.2f} | {own.precision:.2f} "
         f"| {own.recall:.2f} | {own.average_precision:.2f} |"

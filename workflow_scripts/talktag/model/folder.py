@@ -1,7 +1,9 @@
 """Trained models on disk: a folder with a description, weights and a card."""
 
 import hashlib
+import warnings
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +14,7 @@ from talktag.files.outputs import Writer, without_home
 from talktag.learners.kinds import Fitted
 from talktag.machine.digests import file_digest
 from talktag.model import description
-from talktag.model.card import card_of
+from talktag.model.card import card_of, is_as_written
 from talktag.model.description import CARD, DESCRIPTION, WEIGHTS, LearnerEntry, ModelEntry, ModelInfo, PrefilterEntry
 from talktag.model.familiarity import Familiarity, Spread
 from talktag.model.model import Fusion, Model, ModelSet, Prefilter
@@ -20,7 +22,7 @@ from talktag.model.model import Fusion, Model, ModelSet, Prefilter
 
 def save_models(trained: ModelSet, folder: Path) -> None:
     arrays: Arrays = {}
-    own_card = not (folder / CARD).exists() or _is_as_written(folder)
+    edited_for = _card_edited_for(folder)
     written: dict[str, str] = {}
 
     def prefix_of(own: Arrays) -> str:
@@ -59,15 +61,20 @@ def save_models(trained: ModelSet, folder: Path) -> None:
         weights_sha256=file_digest(folder / WEIGHTS), **vars(trained) | {"models": models}
     )
     Writer().text(without_home(described.model_dump_json(indent=1)) + "\n", folder / DESCRIPTION)
-    if own_card:
+    if edited_for != described.weights_sha256:
+        if edited_for is not None:
+            kept = (folder / CARD).rename(folder / f"README.{datetime.now():%Y%m%d-%H%M%S-%f}.md")
+            warnings.warn(f"{folder / CARD} was not this model's card, and is now {kept.name}.", stacklevel=3)
         Writer().text(card_of(described), folder / CARD)
 
 
-def _is_as_written(folder: Path) -> bool:
-    """A card that somebody has added to is their work."""
+def _card_edited_for(folder: Path) -> str | None:
+    """A card that somebody has added to is their work. Returns the checksum of the weights that it describes."""
+    if not (folder / CARD).exists() or is_as_written(folder):
+        return None
     with suppress(InputError):
-        return (folder / CARD).read_bytes() == card_of(description.read_description(folder)).encode()
-    return False
+        return description.read_description(folder).weights_sha256
+    return ""
 
 
 def load_models(folder: Path) -> ModelSet:

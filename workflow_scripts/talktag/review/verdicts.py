@@ -208,7 +208,7 @@ def save(cells: Mapping[str, str], path: Path, encoding: str, read_back: bool = 
     journal = read_journal(path)
     try:
         sheet = Sheet(before.decode(encoding), path)
-        seen = last_save(sheet.header)
+        seen = last_save(sheet.header, journal, sheet.rows)
         for missed in (each for each in journal if int(each["save"]) > seen):
             sheet.apply(missed)
         if not sheet.apply(cells):

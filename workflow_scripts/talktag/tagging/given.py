@@ -2,9 +2,10 @@
 
 import io
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from PIL import Image, ImageOps
 
 from talktag.errors import InputError, did_you_mean, sample
 from talktag.forum.privacy import Scrubber
-from talktag.images.refs import NO_IMAGE, ImageFile, Located
+from talktag.images.refs import NO_IMAGE, ImageFile, Located, without_legend
 from talktag.labels.matrix import Labels, indicator_matrix
 from talktag.labels.names import normalise
 from talktag.learners.subjects import Subjects
@@ -31,7 +32,7 @@ class GivenImage(ImageFile):
 
     def content(self) -> bytes:
         if isinstance(self.held, Image.Image):
-            picture = ImageOps.exif_transpose(self.held)
+            picture = ImageOps.exif_transpose(without_legend(self.held))
             (picture.convert("RGBA") if picture.has_transparency_data else picture).save(stream := io.BytesIO(), "TIFF")
             return stream.getvalue()
         values = np.ma.filled(self.held.astype(">f4" if self.held.dtype.str[1:] == "f4" else ">f8"), np.nan)
@@ -46,12 +47,21 @@ def _fits_header(shape: tuple[int, ...], width: int) -> bytes:
 
 
 def is_gap(value: object) -> bool:
-    return value is None or (pd.api.types.is_scalar(value) and (pd.isna(value) or value == ""))  # type: ignore[call-overload]
+    return value is None or value is np.ma.masked or (pd.api.types.is_scalar(value) and pd.isna(value))  # type: ignore[call-overload]
+
+
+def common_index(*given: object) -> pd.Index | None:
+    """Of those that come from pandas. They are matched by position, so one that was sorted anew is refused."""
+    parts = (each for own in given for each in (own.values() if isinstance(own, Mapping) else [own]))
+    indexes = [each.index for each in parts if isinstance(each, pd.Series | pd.DataFrame)]
+    if any(not each.equals(indexes[0]) and set(each) == set(indexes[0]) for each in indexes):
+        raise InputError("The Series and DataFrames given have their rows in different orders. Sort them alike.")
+    return indexes[0] if indexes else None
 
 
 def listed(given: Any, name: str) -> list[Any]:
     single = isinstance(given, str | bytes | os.PathLike | Image.Image | pd.DataFrame | Mapping | set)
-    if single or not np.iterable(given):
+    if single or hasattr(given, "colnames") or not np.iterable(given):
         raise InputError(f"{name}: give a list with an entry for each subject, not a {type(given).__name__}.")
     return list(given)
 
@@ -59,14 +69,16 @@ def listed(given: Any, name: str) -> list[Any]:
 def _located(image: Any, place: str) -> Located:
     if is_gap(image):
         return NO_IMAGE
-    if isinstance(image, str | os.PathLike):
-        return ImageFile(os.path.expanduser(image))  # noqa: PTH111 (pathlib is slow)
+    if isinstance(image, str | bytes | os.PathLike):
+        return ImageFile(os.path.expanduser(os.fsdecode(image))) if image else NO_IMAGE  # noqa: PTH111 (pathlib is slow)
     if isinstance(image, Image.Image):
+        if getattr(image, "tile", None) and not getattr(image, "fp", True):
+            raise InputError(f"{place}: its file was closed before it was read. Pass the path, or image.copy().")
         return GivenImage(place, held=image)
     array = image if np.ma.isMaskedArray(image) else np.asarray(image)
-    if array.dtype.kind not in "buif" or sum(length > 1 for length in array.shape) != 2:
+    if array.dtype.kind not in "buif" or [length > 4 for length in array.shape if length > 1] != [True, True]:
         what = f"an array of shape {array.shape}" if array.ndim else f"a {type(image).__name__}"
-        hint = " For colour, pass PIL.Image.fromarray(array)." * (array.ndim == 3)
+        hint = " For colour, pass PIL.Image.fromarray(array)." * (3 in array.shape or 4 in array.shape)
         raise InputError(f"{place}: is {what}. Give a list of paths, PIL images or 2-D arrays of numbers.{hint}")
     return GivenImage(place, held=array)
 
@@ -74,6 +86,7 @@ def _located(image: Any, place: str) -> Located:
 def given_subjects(images: GivenImages, texts: GivenTexts, ids: Iterable[object] | None, name: str) -> Subjects:
     """`name` is for images that come as one list."""
     named = {} if images is None else images if isinstance(images, Mapping) else {name: images}
+    named = {key: own for key, own in named.items() if own is not None}
     places = {key: f"images[{key!r}]" if isinstance(images, Mapping) else "images" for key in named}
     lists = {places[key]: own for key, own in named.items()} | {"texts": texts, "subject_ids": ids}
     lists = {key: listed(own, key) for key, own in lists.items() if own is not None}
@@ -96,40 +109,57 @@ def given_subjects(images: GivenImages, texts: GivenTexts, ids: Iterable[object]
     )
 
 
-def given_labels(labels: GivenLabels, count: int, tags: Sequence[str] | None = None) -> tuple[Labels, list[str]]:
+def given_labels(labels: GivenLabels, count: int, tags: Iterable[object] | None = None) -> tuple[Labels, list[str]]:
     """With their tags: those asked for, or else a table's columns, or all that occur, in alphabetical order."""
-    table = labels if isinstance(labels, pd.DataFrame) else _as_table(listed(labels, "labels"))
+    table, unknown = (labels, [True] * len(labels)) if isinstance(labels, pd.DataFrame) else _as_table(labels)
     if len(table) != count:
         raise InputError(f"labels: there are {len(table)}, for {count} subjects. Give one entry for each.")
-    names = [str(each) for each in table.columns]
-    keys, tags = pd.Index([normalise(each) or each for each in names]), list(tags or names)
-    if keys.has_duplicates:
-        twice = (name for name, twin in zip(names, keys.duplicated(keep=False), strict=True) if twin)
-        raise InputError(f"labels: {sample(twice)} are spellings of one tag. Keep one.")
-    if not tags:
+    names = list(map(_tag, table.columns))
+    tags = names if tags is None else list(map(_tag, listed(tags, "tags")))
+    keys, wanted = (pd.Index(list(map(normalise, own))) for own in (names, tags))
+    for own, index in ((names, keys), (tags, wanted)):
+        if index.has_duplicates:
+            twice = compress(own, index.duplicated(keep=False))
+            raise InputError(f"labels: {sample(twice)} are spellings of one tag. Keep one.")
+    if not (tags and count):
         raise InputError("labels: no subject has a tag.")
     values = table.apply(pd.to_numeric, errors="coerce").to_numpy(np.float32, na_value=np.nan)
-    for row, column in np.argwhere(~((values >= 0) & (values <= 1)) & table.notna().to_numpy())[:1]:
+    for row, column in np.argwhere(~((values >= 0) & (values <= 1)) & table.notna().to_numpy(bool))[:1]:
         raise InputError(
             f"labels: {names[column]!r} is {table.iloc[row, column]!r} in row {row}. A table has a column for each "
             "tag, with numbers from 0 to 1, and NaN for unknown."
         )
-    places = keys.get_indexer(pd.Index([normalise(tag) or tag for tag in tags]))
+    places = keys.get_indexer(wanted)
     for name in (name for place, name in enumerate(names) if place not in places):
         raise InputError(f"labels: {name!r} is not among the tags, {sample(tags, 20)}.{did_you_mean(name, tags)}")
     # A tag that no subject's list names is false of them all; one that a table lacks is unknown.
-    absent = np.where(isinstance(labels, pd.DataFrame) | np.isnan(values).all(axis=1), np.nan, 0)
+    absent = np.where(unknown, np.nan, 0)
     values = np.column_stack([values, absent])[:, places].astype(np.float32)
     return Labels(np.nan_to_num(values), np.isfinite(values).astype(np.float32)), tags
 
 
-def _as_table(entries: list[Any]) -> pd.DataFrame:
-    lists = [[] if is_gap(each) else [each] if pd.api.types.is_scalar(each) else list(each) for each in entries]
-    for row, own in enumerate(lists):
-        if not (all(isinstance(tag, str) for tag in own) or pd.api.types.is_scalar(entries[row])):
+def _tag(given: object) -> str:
+    """pandas turns whole numbers into floats beside a gap, and astropy gives text as bytes."""
+    whole = isinstance(given, float | np.floating) and float(given).is_integer()
+    tag = (f"{given:.0f}" if whole else given.decode() if isinstance(given, bytes) else str(given)).strip()
+    if not normalise(tag):
+        raise InputError(f"labels: the tag {tag!r} has no letters or digits. Give None for a label that is unknown.")
+    return tag
+
+
+def _as_table(labels: Iterable[Any]) -> tuple[pd.DataFrame, list[bool]]:
+    """With the subjects of which nothing is known. As in a `labels` file, `;` parts the tags in one string."""
+    entries, lists = listed(labels, "labels"), []
+    for row, entry in enumerate(entries):
+        if is_gap(entry):
+            entry = []
+        elif isinstance(entry, str | bytes):
+            entry = [each for each in os.fsdecode(entry).split(";") if each.strip()]
+        elif pd.api.types.is_scalar(entry):
+            entry = [entry]
+        elif isinstance(entry, Mapping) or not all(isinstance(tag, str | bytes) for tag in entry):
             raise InputError(f"labels[{row}]: is no list of tags. Give numbers as a DataFrame, with a column per tag.")
-    lists = [[str(tag).strip() for tag in own] for own in lists]
-    tags = sorted({tag for own in lists for tag in own})
-    table = pd.DataFrame(indicator_matrix(lists, tags) if tags else None, range(len(lists)), tags, float)
-    table.loc[list(map(is_gap, entries))] = np.nan
-    return table
+        lists.append(list(map(_tag, entry)))
+    tags, unknown = sorted({tag for own in lists for tag in own}), list(map(is_gap, entries))
+    flags = indicator_matrix(lists, tags) if tags else np.empty((len(lists), 0))
+    return pd.DataFrame(np.where(np.reshape(unknown, (-1, 1)), np.nan, flags), columns=tags), unknown

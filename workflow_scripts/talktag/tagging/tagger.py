@@ -24,7 +24,15 @@ from talktag.model.predictions import Predictions
 from talktag.settings.fields import Kind
 from talktag.settings.inputs import TEXT
 from talktag.tagging.encoding import Encoding
-from talktag.tagging.given import GivenImages, GivenLabels, GivenTexts, given_labels, given_subjects
+from talktag.tagging.given import (
+    GivenImages,
+    GivenLabels,
+    GivenTexts,
+    common_index,
+    given_labels,
+    given_subjects,
+    listed,
+)
 
 
 class Tagger:
@@ -56,16 +64,18 @@ class Tagger:
 
     def save(self, folder: Path | str) -> None:
         """With its model card, README.md. A model that is there already is replaced."""
-        if (path := Path(folder).expanduser()).is_file():
-            raise InputError(f"{path}: is a file, and a model is a folder. Give another name.")
-        save_models(self.trained, path)
+        try:
+            save_models(self.trained, Path(folder).expanduser())
+        except OSError as error:
+            raise InputError(f"{folder}: cannot be written as a model's folder ({error.strerror}).") from error
 
     def probabilities(
         self, images: GivenImages = None, texts: GivenTexts = None, subject_ids: Iterable[object] | None = None
     ) -> pd.DataFrame:
-        """A row per subject, and a column per tag."""
-        found = self._answers(images, texts, subject_ids)
-        return pd.DataFrame(found.probabilities, None if subject_ids is None else found.ids, self.tags)
+        """A row per subject, and a column per tag. The rows are named by `subject_ids`, or as a given Series' are."""
+        ids = None if subject_ids is None else pd.Index(listed(subject_ids, "subject_ids"))
+        found = self._answers(images, texts, ids)
+        return pd.DataFrame(found.probabilities, common_index(images, texts) if ids is None else ids, self.tags)
 
     def predict(
         self, images: GivenImages = None, texts: GivenTexts = None, subject_ids: Iterable[object] | None = None
@@ -76,14 +86,18 @@ class Tagger:
 
     def evaluate(self, images: GivenImages = None, texts: GivenTexts = None, *, labels: GivenLabels) -> pd.DataFrame:
         """A row per tag, with precision, recall, F1 and average precision, and their 95% intervals."""
+        common_index(images, texts, labels)
         found = self._answers(images, texts, None)
         known, _ = given_labels(labels, len(found.ids), self.tags)
+        if not known.known.any():
+            raise InputError("labels: none is known.")
         subjects = pd.DataFrame({"subject_id": found.ids, "split": TEST, "group": found.ids})
         scores = {("catalogue", "tagger"): found.long_form(self.tags)}
         results = evaluate(with_labels(subjects, known), self.tags, scores, seed=0)
         return Writer(self.trained.simulated).marked(results.per_tag)
 
     def _answers(self, images: GivenImages, texts: GivenTexts, subject_ids: Iterable[object] | None) -> Predictions:
+        common_index(images, texts, subject_ids)
         subjects = given_subjects(images, texts, subject_ids, next(iter(self.images)) if len(self.images) == 1 else "")
         if subjects.images.keys() - self.images.keys():
             raise InputError(f"images: give them by this model's names for them: {sample(self.images) or 'none'}.")

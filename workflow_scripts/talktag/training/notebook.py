@@ -1,9 +1,10 @@
 """`talktag.train`: the method, for subjects that are given in Python."""
 
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import lru_cache
+from itertools import compress
 from pathlib import Path
 from typing import Any, Literal, get_args
 
@@ -14,8 +15,9 @@ from talktag.dataset.groups import group_subjects
 from talktag.dataset.split import FEWEST, assign_splits
 from talktag.errors import InputError, sample
 from talktag.images.refs import ImageFile, Problem
+from talktag.labels.matrix import Labels
 from talktag.labels.pairs import require_yes_and_no
-from talktag.learners.subjects import TRAIN, VALIDATION, Subjects, Targets
+from talktag.learners.subjects import TEST, TRAIN, VALIDATION, Subjects, Targets
 from talktag.machine.checkpoints import fetch
 from talktag.machine.hardware import choose_hardware
 from talktag.machine.progress import as_bars
@@ -24,7 +26,15 @@ from talktag.settings.inputs import TEXT
 from talktag.settings.sections import Predict, Split
 from talktag.settings.training import RecipeSettings
 from talktag.tagging.encoding import Encoding
-from talktag.tagging.given import GivenImages, GivenLabels, GivenTexts, given_labels, given_subjects, listed
+from talktag.tagging.given import (
+    GivenImages,
+    GivenLabels,
+    GivenTexts,
+    common_index,
+    given_labels,
+    given_subjects,
+    listed,
+)
 from talktag.tagging.listing import sample_background
 from talktag.tagging.tagger import Tagger
 from talktag.training import method
@@ -40,7 +50,7 @@ def train(
     *,
     labels: GivenLabels,
     kind: Kind | Mapping[str, Kind] | None = None,
-    tags: Sequence[str] | None = None,
+    tags: Iterable[object] | None = None,
     split: Iterable[str] | None = None,
     seed: int = 0,
     recipe: RecipeName = "tuned",
@@ -65,15 +75,18 @@ def train(
     settings, predict = RecipeSettings.parsed(given), Predict.parsed({"single_network": single_network})
     subjects = given_subjects(images, texts, None, kind if isinstance(kind, str) else "image")
     kinds = {name: _kind_of(name, subjects, kind) for name in subjects.images}
-    known, tags = given_labels(labels, len(subjects), tags)
-    # Subjects that were each given a tag say nothing of those that deserve none.
-    positive_only = not isinstance(labels, pd.DataFrame) and known.true.any(axis=1)[known.known.any(axis=1)].all()
-    targets = Targets({tag: [tag] for tag in tags}, positive_only=tags if positive_only else ())
+    for name in kind.keys() - kinds.keys() if isinstance(kind, Mapping) else ():
+        raise InputError(f"kind: no images are called {name!r}. Give them as images={{{name!r}: ...}}.")
+    common_index(images, texts, labels, split)
+    known, names = given_labels(labels, len(subjects), tags)
     encoding = Encoding(choose_hardware(device, precision), Path(cache).expanduser() if cache else None)
 
     with as_bars():
-        subjects = _usable(replace(subjects, labels=known, targets=targets), encoding)
+        subjects = _usable(replace(subjects, labels=known), encoding)
         subjects = _with_roles(subjects, split, len(known), settings.seed, predict.background)
+        subjects = _with_targets(
+            subjects, names, as_lists=not isinstance(labels, pd.DataFrame), all_tags=tags is not None
+        )
         chosen = RECIPES[recipe](settings, Available(texts is not None, kinds)).fetched(lru_cache(fetch))
         richest = max(map(chosen.info, chosen.models), key=lambda info: len(info.inputs))
         subjects = encoding.whole(richest, subjects)
@@ -116,12 +129,24 @@ def _with_roles(subjects: Subjects, split: Iterable[str] | None, count: int, see
     elif len(split := listed(split, "split")) != count:
         raise InputError(f"split: there are {len(split)} entries, for {count} subjects. Give one for each.")
     else:
-        rows["split"] = [str(split[int(row)]).strip().lower() for row in own.ids]
+        named = np.array([str(each).strip().lower() for each in split])
+        rows["split"], untagged = named[own.ids.astype(int)], untagged.take(named[untagged.ids.astype(int)] != TEST)
         column = Split(by="column", column="split")
         roles = assign_splits(rows, column, own.groups, fewest=FEWEST | {"test": 0})[0]["split"].to_numpy(object)
     own = replace(own, roles=roles).without_test_labels()
-    require_yes_and_no(own.examples.labels, list(own.targets.spellings), "labels")
     sampled = sample_background(
         [pd.DataFrame({"subject_id": untagged.ids, "labelled": False, "discussed": False})], background
     )
     return own.with_untagged(untagged.take(sampled.index.to_numpy()), np.zeros(len(sampled)))
+
+
+def _with_targets(subjects: Subjects, names: list[str], as_lists: bool, all_tags: bool) -> Subjects:
+    """Only now, when the test subjects' labels are gone."""
+    seen = subjects.examples.labels.true
+    kept = seen.any(axis=0) | all_tags | (not as_lists)
+    tags, labels = list(compress(names, kept)), Labels(*(each[:, kept] for each in vars(subjects.labels).values()))
+    # Subjects that were each given a tag say nothing of those that deserve none.
+    positive_only = tags if as_lists and seen.any(axis=1).all() else []
+    subjects = replace(subjects, labels=labels, targets=Targets({tag: [tag] for tag in tags}, [], positive_only))
+    require_yes_and_no(subjects.examples.labels, tags, "labels")
+    return subjects

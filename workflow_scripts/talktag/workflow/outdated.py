@@ -21,7 +21,8 @@ from talktag.errors import InputError
 from talktag.machine.digests import file_digest
 from talktag.machine.disk import atomic
 from talktag.machine.installation import HOME
-from talktag.model.description import model_files
+from talktag.model.card import is_as_written
+from talktag.model.description import CARD, model_files
 from talktag.samples.check_file import untouched
 from talktag.workflow import layout
 from talktag.workflow.layout import at
@@ -107,7 +108,7 @@ class Results:
         ours = self.made() | leaving
         models = {each.parent for each in ours if each.match(model_files("*")[0])}
         taggers = [at(each, self.dataset) for each in (layout.CATALOGUE_MODEL, layout.GIVEN_MODEL)]
-        files_of = {each: _existing(model_files(each)) for each in sorted(models.union(taggers))}
+        files_of = {each: _existing([*model_files(each), each / CARD]) for each in sorted(models.union(taggers))}
         going = [each for each, files in files_of.items() if files and leaving & {each, *files}]
         kept, unpaired = set[Path](), False
         for stem, files in self._samples(ours).items():
@@ -124,10 +125,12 @@ class Results:
                 if for_good and where == self.folder:
                     unpaired |= not model  # as when a copy of the results has lost its files' times
                     for table in _existing([self.root / "samples/summary.csv"]):
-                        _duplicate(table, where / self._kept_as(table), None)
+                        if not (where / self._kept_as(table)).exists():
+                            _duplicate(table, where / self._kept_as(table), None)
         places: dict[Path, list[Path]] = {}
         for model in (each for each in going if each != taggers[1]):  # the user has the original of a given one
-            places.setdefault(self._copy(files_of[model], [], unpaired), []).append(model)
+            written_in = (model / CARD).exists() and not is_as_written(model)
+            places.setdefault(self._copy(files_of[model], [], unpaired or written_in), []).append(model)
             kept.update(files_of[model])
         for where, folders in places.items():
             self._say(f"Each model that {why} ({self._listed(folders)}) is kept in {where}.")
