@@ -15,7 +15,7 @@ encoders:
     text: google-bert/bert-base-uncased
     image: google/vit-base-patch16-224
   tuned:
-    text: sentence-transformers/all-MiniLM-L6-v2
+    text: sentence-transformers/all-MiniLM-L12-v2
     image: timm/resnet18.a1_in1k  # frozen
     fine_tune: [auto]  # a small network that suits the images; or encoders, the quickest to tag with first
 

@@ -1,72 +1,62 @@
-"""The FIRST model's speed, score and sense of the unfamiliar: python benchmarks/tagging.py DATA_FOLDER WORK_FOLDER"""
+"""A FIRST model's speed and sense of the unfamiliar: python benchmarks/tagging.py DATA MODEL [CHECKOUT ITS_MODEL]
 
+Given another checkout, with a model that it trained, the two take turns.
+"""
+
+import json
+import os
+import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import pandas as pd
+import timm
 import torch
 from astropy.io import fits
 from PIL import Image
 from scipy.ndimage import gaussian_filter
-from torch.utils.data import DataLoader
-from torchvision.transforms.functional import to_tensor
 
-from talktag.learners.image_network import ImageNetwork
+from discovery import with_simulated_noise
+from talktag.tagging.tagger import Tagger
+from workflow_runs import SNAKEFILE
+
+NAME, ROUNDS, NOISE_IMAGES, FITS_FILES = "first-morphology", 3, 100, 1000
+TIMING = f"""
+import json, sys, timeit
 from talktag.tagger import Tagger
-from workflow_runs import real_dataset, run
-
-NAME, ROUNDS, NOISE_IMAGES = "first-morphology", 3, 100
-Rival = Callable[[Sequence[Path]], object]
-
-
-def talktag(model: Path, precision: str = "auto") -> Rival:
-    tagger = Tagger.load(model, precision=precision)
-    return lambda paths: tagger.predict({"radio": paths})
+tagger = Tagger.load(sys.argv[1])
+for title, paths in json.load(sys.stdin).items():
+    seconds = timeit.repeat(lambda: tagger.predict({{"radio": paths}}), number=1, repeat={ROUNDS})
+    print(f"  predict, {{title:18}}{{len(paths) / min(seconds):8.0f}} a second")
+"""
 
 
-def plain_loop(size: int, forward: Callable[[torch.Tensor], object]) -> Rival:
-    """It only resizes, where talktag also checks, clips, stretches and magnifies."""
+def speeds(checkout: Path, model: str, files: dict[str, list[str]]) -> None:
+    print(checkout, flush=True)
+    environment = os.environ | {"PYTHONPATH": str(checkout / "workflow_scripts")}
+    subprocess.run(
+        [sys.executable, "-c", TIMING, model], input=json.dumps(files), text=True, env=environment, check=True
+    )
+    for title, paths in files.items():
+        with tempfile.TemporaryDirectory() as folder:
+            command = [sys.executable, "-c", "from talktag.cli.main import main; main()", "tag", "--model", model]
+            start = time.perf_counter()
+            subprocess.check_output([*command, "-o", f"{folder}/tags.fits", *paths], env=environment)
+            print(f"  talktag tag, {title:14}{time.perf_counter() - start:8.1f} s in all", flush=True)
 
-    def collate(paths: list[Path]) -> torch.Tensor:
-        return torch.stack([to_tensor(Image.open(path).resize((size, size)).convert("RGB")) for path in paths])
 
-    @torch.inference_mode()
-    def tag(paths: Sequence[Path]) -> object:
-        return list(map(forward, DataLoader(paths, 64, num_workers=2, collate_fn=collate)))  # type: ignore[arg-type]
-
-    return tag
-
-
-def speeds(results: Path, paths: list[Path], scratch: Path) -> None:
-    network = ImageNetwork.restored(Tagger.load(results / "model").trained.models[0].learners[0]).eval()
-    size = network.backbone.size
-    example = (torch.rand(2, 3, size, size),)
-    torch.onnx.export(network, example, scratch / "network.onnx", dynamic_shapes=({0: "batch"},), verbose=False)
-    session = onnxruntime.InferenceSession(scratch / "network.onnx")
-    rivals = {
-        "paper model": (talktag(results / "models/paper/image"), 96),
-        "ensemble": (talktag(results / "models/tuned/image"), 384),
-        "plain timm loop, float32": (plain_loop(size, network), None),
-        "plain timm loop, bfloat16": (plain_loop(size, torch.autocast("cpu")(network)), None),
-        "ONNX Runtime, float32": (plain_loop(size, lambda batch: session.run(None, {"images": batch.numpy()})), None),
-        **{
-            f"one network, {each}": (talktag(results / "model", each), None) for each in ("float32", "bfloat16", "auto")
-        },
-    }
-    rates = dict.fromkeys(rivals, 0.0)
-    for rival, _ in rivals.values():
-        rival(paths[:8])
-    for name, (rival, count) in [*rivals.items()] * ROUNDS:
+@torch.inference_mode()
+def bare_resnet() -> float:
+    network = timm.create_model("resnet18").eval().to(memory_format=torch.channels_last)
+    batch, seconds = torch.rand(64, 3, 64, 64).contiguous(memory_format=torch.channels_last), []
+    for _ in range(8 * ROUNDS):
         start = time.perf_counter()
-        rival(paths[:count])
-        rates[name] = max(rates[name], len(paths[:count]) / (time.perf_counter() - start))
-    for name, rate in rates.items():
-        print(f"{name:28}{rate:7.1f} a second {rate / rates['paper model']:6.1f} times")
+        network(batch)
+        seconds.append(time.perf_counter() - start)
+    return len(batch) / min(seconds)
 
 
 def noise_files(folder: Path) -> dict[str, list[Path]]:
@@ -83,17 +73,20 @@ def noise_files(folder: Path) -> dict[str, list[Path]]:
 
 
 if __name__ == "__main__":
-    data, folder = map(Path, sys.argv[1:])
-    run(folder, {"datasets": {NAME: real_dataset(data, folder, NAME)}}, "tables", "predict")
-    results, images = folder / "results" / NAME, data / NAME / "images"
-    for table, rows in (("summary", "recipe == 'tuned'"), ("tagger_summary", "recipe == 'catalogue'")):
-        print(pd.read_csv(results / f"tables/{table}.csv").query(f"metric == 'macro_f1' and {rows}").to_string())
-    subjects = pd.read_parquet(results / "dataset.parquet")
-    test = subjects.query("split == 'test'")["subject_id"]
+    data, model, *other = sys.argv[1:]
+    sources = pd.read_csv(Path(data, NAME, "catalogue.csv"), index_col="source_id")
+    pictures = pd.Series({each: Path(data, NAME, f"images/{each}.png") for each in sources.index})
+    pictures = pictures[[Image.open(path).getbbox() is not None for path in pictures]]
     with tempfile.TemporaryDirectory() as scratch:
-        shown = {"FIRST's test sources": [images / f"{each}.png" for each in test]} | noise_files(Path(scratch))
-        shown["Burst Chaser's plots"] = sorted((data / "burst-chaser/images").iterdir())
-        tagger = Tagger.load(results / "model")
+        shown = {"FIRST's test sources": pictures[sources["split"] == "test"].tolist()} | noise_files(Path(scratch))
+        shown["Burst Chaser's plots"] = sorted(Path(data, "burst-chaser/images").iterdir())
+        tagger = Tagger.load(model)
         for name, paths in shown.items():
-            print(f"{name:32}{1 - tagger.predict({'radio': paths})['familiar'].mean():7.1%} of {len(paths)} unfamiliar")
-        speeds(results, [images / f"{each}.png" for each in subjects["subject_id"]], Path(scratch))
+            print(f"{name:32}{1 - tagger.predict(paths)['familiar'].mean():7.1%} of {len(paths)} unfamiliar")
+        with_simulated_noise(Path(data, NAME), Path(scratch), pictures.index[:FITS_FILES])
+        kinds = {"one file": pictures[:1], "PNG files": pictures, "FITS files": Path(scratch).glob("noisy/*.fits")}
+        files = {title: list(map(str, own)) for title, own in kinds.items()}
+        print(f"A bare ResNet-18 on 64-pixel tensors: {bare_resnet():.0f} a second")
+        speeds(SNAKEFILE.parent, model, files)
+        if other:
+            speeds(Path(other[0]), other[1], files)

@@ -29,7 +29,7 @@ MISTAKES = {
     ),
     "unknown subject": (lambda p: p.dataset.update(predict={"like": [5]}), "the catalogue has no subject '5'"),
     "no such model": (
-        lambda p: p.config["encoders"]["paper"].update(text="a/b/c"),
+        lambda p: p.config["encoders"]["tuned"].update(text="a/b/c"),
         "'a/b/c' is not on this disk and cannot",
     ),
 }

@@ -122,7 +122,7 @@ def test_texts_with_a_table_that_has_unknowns(quick, tmp_path, capsys):
     table = pd.get_dummies(pd.Series(TAGS[:60]), dtype=float).rename(columns={"bent": "<b>|bent"})
     table.iloc[::4, 1] = np.nan
     tagger = talktag.train(texts=texts, labels=table, **quick)
-    assert tagger.probabilities(texts=["jets curved by gas", "one round blob"]).idxmax(axis=1).tolist() == [
+    assert tagger.probabilities(texts=texts[:2]).idxmax(axis=1).tolist() == [
         "<b>|bent",
         "compact",
     ]

@@ -84,7 +84,7 @@ def test_the_workflow_fine_tunes_and_tags(project):
     )
     tagged = project.read("predictions/catalogue.parquet")
     bent = tagged["subject_id"].astype(int) % 4 == 2
-    (single,) = (each for each in load_models(project.results / "model").models if each.distilled)
+    (single,) = (each for each in load_models(project.results / "model").models if each.is_distilled)
     assert single.familiarity.spreads.keys() == {"radio", "optical", "radio+optical"}
     assert run.jobs["fine_tune"] and tagged["p_bent"][bent].mean() > 2 * tagged["p_bent"][~bent].mean()
 

@@ -86,3 +86,9 @@ def test_pictures_are_learned_by_the_later_stages_of_a_cut_convnext(encoders, tm
     moved = " ".join(name for name in after if not torch.equal(after[name], before[name]))
     assert "stages.1." in moved and "stages.2." in moved
     assert not any(part in moved for part in ("stem", "stages.0.", "stages.3.", "conv_dw"))
+
+
+@pytest.mark.parametrize("kind", ["radio", "picture"])
+def test_the_workflow_knows_the_default_networks_encoder(project, kind):
+    project.config["encoders"]["tuned"]["fine_tune"], project.dataset["images"][0]["kind"] = "auto", kind
+    assert project.run("results/sky/model/model.json", "--dry-run").jobs["fine_tune"] == 2

@@ -257,8 +257,10 @@ def test_flipping_every_test_label_moves_no_probability_or_threshold(project, se
     dataset["values"] = [1 - values if flip else values for values, flip in zip(dataset["values"], test, strict=True)]
     dataset.to_parquet(sequel.results / "dataset.parquet")
     learning = ["fit_learner", "fine_tune", "fuse_model", "build_tagger"]
-    run = sequel.run("results/sky/model/model.json", "--allowed-rules", *learning, "--forcerun", *learning)
-    assert set(run.jobs) == set(learning) and test.any()
+    run = sequel.run(
+        "results/sky/model/model.json", "train", "--allowed-rules", *learning, "train", "--forcerun", *learning
+    )
+    assert set(run.jobs) == {*learning, "train"} and test.any()
     for path in [*project.results.glob("scores/[pt]*/*"), *project.results.glob("model*/**/*.json")]:
         assert path.read_bytes() == (sequel.results / path.relative_to(project.results)).read_bytes(), path
 
@@ -280,4 +282,4 @@ def test_words_that_only_uncatalogued_subjects_have_are_learned(encoders, tmp_pa
     project.dataset["forum"].pop("exclude_boards")
     project.run(path := "results/sky/work/learners/tuned/words.safetensors")
     logits = load_fit(tmp_path / path).held_out
-    assert len(logits) == 11 and logits[-1].argmax() == 2 and logits[-1].max() > 1
+    assert logits.loc["1010"].argmax() == 2 and logits.loc["1010"].max() > 1

@@ -118,7 +118,8 @@ def unpadded(
         elif picture.mode not in ("L", "RGB"):
             picture = picture.convert("RGB")
         bands = [picture] if picture.mode == "L" else picture.split()[:3]
-        pixels = np.array([np.asarray(band) for band in bands]) / np.float32(255)
+        pixels = np.array([np.asarray(band) for band in bands]).astype(np.float32)
+        pixels /= 255
         return Decoded(pixels, transparent=transparent, eight_bit=True)
 
 

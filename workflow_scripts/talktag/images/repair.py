@@ -161,15 +161,11 @@ def level_and_sigma(plane: np.ndarray) -> tuple[float, float]:
     if not len(sample):
         return np.nan, np.nan
     level = _middle(sample)
+    if sample[0] == sample[len(sample) // 2]:
+        return level, 0
     return level, 1.4826 * _middle(np.sort(np.abs(sample - level)))
 
 
 def _middle(ordered: np.ndarray) -> float:
     """Sorting is several times as quick as `np.median`."""
     return float(ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
-
-
-def peak_significance(pixels: np.ndarray) -> float:
-    """How many standard deviations the brightest pixel lies above the sky, in the colour where that is most."""
-    found = [(float(np.fmax.reduce(plane, axis=None)), *level_and_sigma(plane)) for plane in pixels]
-    return max((peak - level) / max(sigma, 1e-9) for peak, level, sigma in found)

@@ -1,7 +1,8 @@
 """What a model's images were like: how much sky they showed, and which new ones are unlike them."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -9,7 +10,7 @@ import numpy as np
 from scipy import ndimage
 
 from talktag.images.refs import ImageRef, Images, Located
-from talktag.images.repair import is_near, level_and_sigma, peak_significance
+from talktag.images.repair import is_near, level_and_sigma
 from talktag.images.usable import BadImage
 from talktag.learners.subjects import Subjects
 from talktag.settings.inputs import InputSpec, Preprocessing
@@ -23,7 +24,7 @@ LEAST_VARIANCE = 0.1
 # Noise alone stays under this many standard deviations in 499 of 500 cutouts of 300 pixels a side.
 HIGHEST_NOISE_PEAK = 5.5
 ISLAND_SIGMAS = 3
-CLIPPED = 1e6  # a peak of so many standard deviations means that no noise could be measured
+NEIGHBOURS = np.ones((3, 3))
 # The other images may have been trimmed, or have lost their WCS. A wider one means that each source has its own size.
 LEAST_SHARE_OF_ONE_FIELD = 0.9
 
@@ -84,45 +85,60 @@ class Familiarity:
             refs = [each for each in images.get(name, ()) if isinstance(each, ImageRef)]
             if spec.kind != "picture" and spec.preprocessing and len(refs) >= FEWEST_EXAMPLES:
                 refs = refs[:: math.ceil(len(refs) / MOST_PEAKS)]
-                found = _measured(refs, spec.preprocessing, lambda each: (peak_significance(each), main_island(each)))
+                found = _measured(refs, spec.preprocessing, enough=np.inf)
                 peak, island = 0.8 * np.nanquantile(found, FALSE_ALARMS, axis=0, method="lower")
                 least_peaks[name], least_islands[name] = min(float(peak), HIGHEST_NOISE_PEAK), float(island)
         return cls(spreads, least_peaks, least_islands) if spreads else None
 
-    def judge(self, subjects: Subjects, features: Features, decoding: Mapping[str, Preprocessing]) -> np.ndarray:
-        def measure(pixels: np.ndarray) -> tuple[float, float]:
-            peak = peak_significance(pixels)
-            return peak, main_island(pixels) if self.least_islands and peak > CLIPPED else np.nan
-
+    def judge(
+        self, subjects: Subjects, features: Features, decoding: Mapping[str, Preprocessing], threads: int
+    ) -> np.ndarray:
         strange = np.zeros(len(subjects), bool)
         for name in self.spreads.keys() & features.keys():
             if (present := ~np.isnan(features[name][:, 0])).any():
                 strange[present] |= self.spreads[name].distances(features[name][present]) > self.spreads[name].limit
         for name in self.least_peaks.keys() & subjects.images.keys():
             least = self.least_peaks[name], self.least_islands.get(name, 0)
-            strange |= (_measured(subjects.images[name], decoding[name], measure) < least).any(axis=1)
+            strange |= (_measured(subjects.images[name], decoding[name], least[1], threads) < least).any(axis=1)
         return ~strange
 
 
-def main_island(pixels: np.ndarray) -> float:
-    """The share of the frame that the brightest island covers, times its share of all the islands' power."""
-    plane = pixels[0] if len(pixels) == 1 else pixels.mean(axis=0)
-    level, sigma = level_and_sigma(plane)
-    islands, count = ndimage.label(lit := plane > level + ISLAND_SIGMAS * sigma, np.ones((3, 3)))
-    if not count:
-        return 0
-    power = np.bincount(own := islands[lit], np.square(plane[lit] - level))
-    return float(np.count_nonzero(own == power.argmax()) / plane.size * power.max() / power.sum())
+def _prominence(pixels: np.ndarray, enough: float) -> tuple[float, float]:
+    """The peak's standard deviations; and the size of the main island, which is not measured further than `enough`.
+
+    That size is the share of the frame that it covers, times its share of all the islands' power. It is not measured
+    at all where there is noise to judge by, unless `enough` is infinite.
+    """
+    found = [(float(np.fmax.reduce(plane, axis=None)), *level_and_sigma(plane)) for plane in pixels]
+    heights = [(peak - level) / max(sigma, 1e-9) for peak, level, sigma in found]
+    plane, (peak, level, sigma) = pixels[best := heights.index(max(heights))], found[best]
+    if not enough or (sigma and enough < np.inf):
+        return heights[best], np.nan
+    if not peak > (floor := level + ISLAND_SIGMAS * sigma):
+        return heights[best], 0
+    whole = plane.size * np.square(plane[plane > floor] - level).sum()
+    (row, column), reach = divmod(int((plane == peak).argmax()), plane.shape[1]), len(plane) // 16
+    # The peak's surroundings nearly always settle it, in a fraction of the time.
+    for part in (plane[max(row - reach, 0) : row + reach + 1, max(column - reach, 0) : column + reach + 1], plane):
+        islands = ndimage.label(lit := part > floor, NEIGHBOURS)[0][lit]
+        if (
+            size := (np.bincount(islands) * np.bincount(islands, np.square(part[lit] - level))).max() / whole
+        ) >= enough:
+            break
+    return heights[best], float(size)
 
 
-def _measured(
-    images: Sequence[Located], how: Preprocessing, measure: Callable[[np.ndarray], tuple[float, float]]
-) -> np.ndarray:
+def _measured(images: Sequence[Located], how: Preprocessing, enough: float, threads: int = 1) -> np.ndarray:
     found = np.full((len(images), 2), np.nan)
-    for row, image in enumerate(images):
-        with suppress(BadImage):
-            if isinstance(image, ImageRef):
-                found[row] = measure(image.pixels(how.background, how.repair))
+
+    def measure(first: int) -> None:
+        for row in range(first, len(images), threads):
+            with suppress(BadImage):
+                if isinstance(image := images[row], ImageRef):
+                    found[row] = _prominence(image.pixels(how.background, how.repair), enough)
+
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(measure, range(threads)))
     return found
 
 

@@ -16,7 +16,7 @@ class FrozenEncoders(Section):
 
 
 class TunedEncoders(FrozenEncoders):
-    text: str = "sentence-transformers/all-MiniLM-L6-v2"
+    text: str = "sentence-transformers/all-MiniLM-L12-v2"
     image: str = "timm/resnet18.a1_in1k"
     fine_tune: Annotated[list[str], OneOrMore, Field(min_length=1)] = ["auto"]
 

@@ -46,8 +46,8 @@ def _fits_header(shape: tuple[int, ...], width: int) -> bytes:
     return fits.PrimaryHDU(np.empty(shape, f"f{width}")).header.tostring().encode()
 
 
-def is_gap(value: object) -> bool:
-    return value is None or value is np.ma.masked or (pd.api.types.is_scalar(value) and pd.isna(value))  # type: ignore[call-overload]
+def is_gap(value: Any) -> bool:
+    return value is None or value is np.ma.masked or (pd.api.types.is_scalar(value) and pd.isna(value))
 
 
 def common_index(*given: object) -> pd.Index | None:
@@ -101,7 +101,7 @@ def given_subjects(images: GivenImages, texts: GivenTexts, ids: Iterable[object]
             raise InputError(f"texts[{row}]: is a {type(text).__name__}. Give each subject one string, or None.")
     return Subjects(
         np.array(list(map(str, lists.get("subject_ids") or range(lengths.pop()))), object),
-        None if comments is None else np.array(["" if is_gap(each) else scrub(each) for each in comments], object),
+        None if comments is None else np.array(["" if is_gap(each) else scrub(str(each)) for each in comments], object),
         images={
             key: [_located(each, f"{place}[{row}]") for row, each in enumerate(lists[place] or ())]
             for key, place in places.items()

@@ -133,7 +133,7 @@ class Tagger:
             waiting = np.arange(len(decoded))
             unusable += [
                 {name: each for name, own in decoded.images.items() if isinstance(each := own[row], Problem)}
-                for row in waiting
+                for row in range(len(decoded))
             ]
             for complete, model in product((True, False), self.trained.models):
                 prepared = self.encoding.prepared(model.info, decoded.take(waiting))

@@ -35,7 +35,7 @@ def calibrate(trained: Trained, seed: int, hardware: Hardware) -> Trained:
     if model.info.calibrated:
         scores[~untagged] = trained.answers.at(subjects.ids[~untagged]).probabilities
     else:
-        model, scores[known] = _cross_validated(model, subjects.examples, seed, recalibrate=has_ordinary)
+        model, scores[known] = _cross_validated(model, subjects.examples, seed, recalibrate=bool(has_ordinary))
         scores[test] = model.probabilities(subjects.take(test))
     if untagged.any():
         scores[untagged] = model.probabilities(subjects.take(untagged), hardware)
@@ -70,7 +70,7 @@ def _cross_validated(model: Model, examples: Subjects, seed: int, recalibrate: b
 def fit_prefilter(model: Model, subjects: Subjects, tags: np.ndarray, seed: int) -> tuple[Prefilter | None, np.ndarray]:
     """The prefilter for `tags`, and its held-out pass rates."""
     # An example that has only votes or a no is as untagged as the background.
-    tagged, usable = subjects.labels.true[:, tags].any(axis=1), model.accepts(subjects)
+    tagged, usable = np.any(subjects.labels.true[:, tags], axis=1), model.accepts(subjects)
     if min((usable & tagged).sum(), (usable & ~tagged).sum()) < FEWEST_FOR_PREFILTER:
         return None, np.ones((len(subjects), 1))
     subjects = replace(subjects, texts=None, labels=Labels.certain(tagged[:, None]))

@@ -30,7 +30,7 @@ def distil(trained: Trained, networks: Sequence[Fitted], wanted: bool | Literal[
         return trained
     if not (start := best_start(networks, examples, answers.at(examples.ids).probabilities, forced=wanted is True)):
         return trained
-    spec = student.student_of(start, len(examples), np.count_nonzero(~subjects.are(TEST)))
+    spec = student.student_of(start, len(examples), int(np.sum(~subjects.are(TEST))))
     framed = with_frames(spec, subjects, hardware.threads)
     pupils = framed.only(TRAIN, VALIDATION, UNTAGGED)
     taught = answers.at(pupils.ids).probabilities

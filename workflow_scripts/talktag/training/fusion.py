@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 from scipy.optimize import minimize
@@ -79,7 +80,7 @@ def fuse(info: ModelInfo, learners: Sequence[Fitted], subjects: Subjects) -> Tra
             fusion, weights = replace(fusion, intercepts=fusion.intercepts + np.log(ratios)), labels.values @ ratios
         thresholds = f1_thresholds(held_out(replace(model, fusion=fusion), examples), labels, weights)
         useful = fusion.weights.sum(axis=(0, 2)) > 0
-        kept = [learners[index] for index in np.flatnonzero(useful)]
+        kept = list(compress(learners, useful))
         model = Model(model.info, kept, fusion.of(useful), thresholds)
     answers = model.answers(subjects.ids, held_out(model, subjects), out_of_fold=subjects.are(TRAIN, VALIDATION))
     score = mean_precision(labels[validation], answers.at(examples.ids[validation]).probabilities)

@@ -17,7 +17,7 @@ from talktag.errors import InputError, sample
 from talktag.images.refs import ImageFile, Problem
 from talktag.labels.matrix import Labels
 from talktag.labels.pairs import require_yes_and_no
-from talktag.learners.subjects import TEST, TRAIN, VALIDATION, Subjects, Targets
+from talktag.learners.subjects import TRAIN, VALIDATION, Subjects, Targets
 from talktag.machine.checkpoints import fetch
 from talktag.machine.hardware import choose_hardware
 from talktag.machine.progress import as_bars
@@ -118,7 +118,7 @@ def _usable(subjects: Subjects, encoding: Encoding) -> Subjects:
 
 
 def _with_roles(subjects: Subjects, split: Iterable[str] | None, count: int, seed: int, background: int) -> Subjects:
-    labelled = subjects.labels.known.any(axis=1)
+    labelled = np.any(subjects.labels.known, axis=1)
     if labelled.sum() < FEWEST_SUBJECTS:
         raise InputError(f"labels: only {labelled.sum()} subjects have any, and it takes {FEWEST_SUBJECTS}.")
     own, untagged = subjects.take(labelled), subjects.take(~labelled)
@@ -129,8 +129,7 @@ def _with_roles(subjects: Subjects, split: Iterable[str] | None, count: int, see
     elif len(split := listed(split, "split")) != count:
         raise InputError(f"split: there are {len(split)} entries, for {count} subjects. Give one for each.")
     else:
-        named = np.array([str(each).strip().lower() for each in split])
-        rows["split"], untagged = named[own.ids.astype(int)], untagged.take(named[untagged.ids.astype(int)] != TEST)
+        rows["split"] = [str(split[int(row)]).strip().lower() for row in own.ids]
         column = Split(by="column", column="split")
         roles = assign_splits(rows, column, own.groups, fewest=FEWEST | {"test": 0})[0]["split"].to_numpy(object)
     own = replace(own, roles=roles).without_test_labels()
@@ -143,7 +142,7 @@ def _with_roles(subjects: Subjects, split: Iterable[str] | None, count: int, see
 def _with_targets(subjects: Subjects, names: list[str], as_lists: bool, all_tags: bool) -> Subjects:
     """Only now, when the test subjects' labels are gone."""
     seen = subjects.examples.labels.true
-    kept = seen.any(axis=0) | all_tags | (not as_lists)
+    kept = np.any(seen, axis=0) | all_tags | (not as_lists)
     tags, labels = list(compress(names, kept)), Labels(*(each[:, kept] for each in vars(subjects.labels).values()))
     # Subjects that were each given a tag say nothing of those that deserve none.
     positive_only = tags if as_lists and seen.any(axis=1).all() else []

@@ -13,7 +13,7 @@ from talktag.labels.verdicts import Verdicts
 from talktag.model.description import model_files, read_description
 from talktag.settings.fields import Kind
 from talktag.settings.sections import WILDCARD, MakeSample, TagNames
-from talktag.training.recipes import RECIPES, Available, Recipe
+from talktag.training.recipes import RECIPES, SMALL_NETWORKS, Available, Recipe
 from talktag.workflow import layout
 from talktag.workflow.config import Dataset, parse_config
 from talktag.workflow.layout import at
@@ -111,7 +111,7 @@ class Plan:
     @cached_property
     def encoders(self) -> dict[str, str]:
         """Each encoder's name, by the stem of its record."""
-        parts = (*self.config.encoders.parts(), *self.config.topic_encoders.parts())
+        parts = (*self.config.encoders.parts(), *self.config.topic_encoders.parts(), *SMALL_NETWORKS.values())
         return {layout.encoder_id(name): name for name in parts if isinstance(name, str)}
 
     def root(self, name: str) -> Path:
