@@ -12,7 +12,6 @@ import talktag
 from projects import REMARKS, picture
 from talktag.learners import student
 from talktag.learners.fine_tuning import epochs_for
-from talktag.learners.image_network import ImageNetwork
 from talktag.learners.small_resnet import SmallResNet
 from talktag.settings.training import FineTuned
 from talktag.training import recipes
@@ -64,7 +63,7 @@ def test_few_labels_get_more_epochs_and_fewer_steps():
 
 
 def test_the_sky_is_learned_by_a_resnet_and_tagged_by_a_slim_one_that_needs_no_encoder(encoders, tmp_path, monkeypatch):
-    monkeypatch.setitem(recipes.SMALL_NETWORKS, "resnet", saved(tmp_path, "resnet18", zero_init_last=False))
+    monkeypatch.setitem(recipes.SMALL_NETWORKS, "sky", saved(tmp_path, "resnet18", zero_init_last=False))
     monkeypatch.setattr(student, "FEWEST_FOR_SLIM", 60)
     given = {"encoders": {"image": str(encoders / "image")}, "folds": 2, "epochs": 10, "single_network": True}
     talktag.train(PICTURES[:60], labels=TAGS[:60], kind="radio", device="cpu", **given).save(tmp_path / "model")
@@ -75,17 +74,6 @@ def test_the_sky_is_learned_by_a_resnet_and_tagged_by_a_slim_one_that_needs_no_e
     found = tagger.probabilities(PICTURES[60:])
     assert (found.idxmax(axis="columns") == TAGS[60:]).mean() > 0.9
     np.testing.assert_allclose(tagger.probabilities([each.convert("RGB") for each in PICTURES[60:]]), found, atol=1e-3)
-
-
-def test_pictures_are_learned_by_the_later_stages_of_a_cut_convnext(encoders, tmp_path, monkeypatch):
-    shape = {"depths": [1, 1, 1, 1], "dims": [8, 8, 16, 16], "ls_init_value": 1.0}
-    monkeypatch.setitem(recipes.SMALL_NETWORKS, "convnext", saved(tmp_path, "convnext_atto", **shape))
-    given = {"encoders": {"image": str(encoders / "image")}, "folds": 2, "epochs": 3, "single_network": True}
-    fitted = talktag.train(PICTURES[:30], labels=TAGS[:30], device="cpu", **given).trained.models[0].learners[0]
-    before, after = ImageNetwork(fitted.spec).state_dict(), ImageNetwork.restored(fitted).state_dict()
-    moved = " ".join(name for name in after if not torch.equal(after[name], before[name]))
-    assert "stages.1." in moved and "stages.2." in moved
-    assert not any(part in moved for part in ("stem", "stages.0.", "stages.3.", "conv_dw"))
 
 
 @pytest.mark.parametrize("kind", ["radio", "picture"])

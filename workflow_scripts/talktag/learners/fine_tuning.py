@@ -25,7 +25,7 @@ from talktag.settings.training import FineTuned
 
 BATCH, TURNS = 32, 8
 # Times the square root of the number of examples.
-SKY_STEPS, PICTURE_STEPS = 20, 13
+SKY_STEPS, PICTURE_STEPS = 20, 15
 FEEDERS = 4  # threads that fetch batches ahead, so that a card does not wait for the disk
 MOST_UNROUNDED = 2**14  # weights in a layer, which spares the first one
 IMAGE_DROPOUT = 0.08

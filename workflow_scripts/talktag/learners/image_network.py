@@ -4,7 +4,6 @@ import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -47,16 +46,7 @@ def _backbone(spec: FineTuned) -> Backbone:
     if spec.trunk in SMALL_SHAPES:
         return Backbone(SmallResNet(spec.channels, *SMALL_SHAPES[spec.trunk]), spec.trunk, size, PixelScaling())
     assert spec.checkpoint
-    backbone = load_backbone(verified(spec.checkpoint), size, "first")
-    if spec.trunk == "convnext":
-        cut: Any = backbone.network
-        cut.stages = cut.stages[:3]
-        cut.head = nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.LayerNorm(cut.feature_info[2]["num_chs"]))
-        # These hold few of its weights, and took over a third of the time.
-        depthwise = [each for each in cut.modules() if isinstance(each, nn.Conv2d) and each.groups > 1]
-        for part in (cut.stem, cut.stages[0], *depthwise):
-            part.requires_grad_(False)
-    return backbone
+    return load_backbone(verified(spec.checkpoint), size, "first")
 
 
 class ImageNetwork(nn.Module):

@@ -33,12 +33,10 @@ def student_of(start: Fitted[FineTuned], labelled: int, subjects: int) -> Studen
     epochs = (spec.epochs or 0) * math.sqrt(labelled / subjects)
     if spec.trunk == "resnet" and subjects >= FEWEST_FOR_SLIM:
         return spec.with_settings(trunk="slim", epochs=math.ceil(SLIM_EPOCHS * epochs))
-    if spec.trunk != "whole":
-        return spec.with_settings(epochs=math.ceil(OTHER_EPOCHS * epochs))
-    if spec.turns and any(name.endswith("running_mean") for name in start.arrays):
+    if spec.trunk == "whole" and spec.turns and any(name.endswith("running_mean") for name in start.arrays):
         smaller = {name: how.model_copy(update={"size": SKY_SIZE}) for name, how in spec.preprocessing.items()}
-        spec = spec.with_settings(preprocessing=smaller)
-    return spec.with_settings(epochs=math.ceil(epochs))
+        return spec.with_settings(preprocessing=smaller, epochs=math.ceil(epochs))
+    return spec.with_settings(epochs=math.ceil(OTHER_EPOCHS * epochs))
 
 
 def _starting_network(spec: Student, start: Fitted[FineTuned]) -> ImageNetwork:

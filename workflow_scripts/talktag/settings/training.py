@@ -123,8 +123,8 @@ class FineTuned(LearnerSpec, TunedTraining):
     seed: int
     encoder: str = Field("", exclude=True)  # what to fetch as its `checkpoint`
     checkpoint: Checkpoint | None = None
-    # The encoder whole; the first three stages of a ResNet-18 or a ConvNeXt; or an eighth of that ResNet's.
-    trunk: Literal["whole", "resnet", "convnext", "slim"] = "whole"
+    # The encoder whole; the first three stages of a ResNet-18; or an eighth of those.
+    trunk: Literal["whole", "resnet", "slim"] = "whole"
     preprocessing: dict[str, Preprocessing] = {}  # by image, once it is framed
     channels: Literal[1, 3] = 3  # of each image
     first_turn: int = 0  # how the first fold sees an image of the sky; the others follow on

@@ -30,7 +30,7 @@ TUNED_IMAGES: dict[Kind, Preprocessing] = {
     "picture": Preprocessing(size=160, background="white", repair=False),
 }
 # What `fine_tune: auto` starts from. Plots need more pixels than the sky, and a ConvNeXt reads them better.
-SMALL_NETWORKS = {"resnet": "timm/resnet18.a1_in1k", "convnext": "timm/convnext_atto.d2_in1k"}
+SMALL_NETWORKS = {"sky": "timm/resnet18.a1_in1k", "picture": "timm/convnext_atto.d2_in1k"}
 
 
 @dataclass(frozen=True)
@@ -112,9 +112,10 @@ def tuned(settings: RecipeSettings, has: Available) -> Recipe:
     fine_tuned = FineTuned(inputs=list(stacked), kinds=stacked, seed=seed, **training.model_dump())
     networks = {}
     for place, name in enumerate(dict.fromkeys(settings.encoders.tuned.fine_tune if training.epochs != 0 else ())):
-        trunk = "whole" if name != "auto" else "resnet" if fine_tuned.turns else "convnext"
         networks[f"fine_tuned_{place + 1}" if place else "fine_tuned"] = fine_tuned.with_settings(
-            encoder=SMALL_NETWORKS.get(trunk, name), trunk=trunk, first_turn=place * training.folds
+            encoder=SMALL_NETWORKS["sky" if fine_tuned.turns else "picture"] if name == "auto" else name,
+            trunk="resnet" if name == "auto" and fine_tuned.turns else "whole",
+            first_turn=place * training.folds,
         )
     learners = has.usable(
         {
