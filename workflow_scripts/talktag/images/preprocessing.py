@@ -134,8 +134,9 @@ def turned(images: torch.Tensor, turn: int) -> torch.Tensor:
     return images.flip(-1) if (turn + turn // 4) % 2 else images
 
 
-# A small network has this many pixels for each one across the magnified centre, within these sizes.
-SMALL_SHARE, SMALLEST_SKY_SIZE, SKY_SIZE = 0.6, 48, 96
+SKY_SIZE = 96
+# A small network gets the second size if the magnified centre is wider than this many of the image's own pixels.
+SMALL_SKY_SIZES, WIDE_CENTRE = (48, 64), 96
 # Shares of votes can teach finer detail than a tag can, which pays for twice the pixels.
 PICTURE_SIZE, PICTURE_SIZE_FOR_SHARES = 112, 160
 SAMPLE = 200
@@ -158,8 +159,7 @@ def fit_preprocessing(
     measured = {name: _measure(images[name]) for name in kinds}
     leader = next((name for name, kind in kinds.items() if kind == "radio"), next(iter(kinds)))
     zoom = round(min(max(SOURCE_RADII * measured[leader][2], 0.15), 1), 2)
-    size = 16 * round(SMALL_SHARE * zoom * measured[leader][3] / 16) if small else SKY_SIZE
-    size, fitted = min(max(size, SMALLEST_SKY_SIZE), SKY_SIZE), {}
+    size, fitted = SMALL_SKY_SIZES[zoom * measured[leader][3] > WIDE_CENTRE] if small else SKY_SIZE, {}
     for name, (blank_share, brightness, *_) in measured.items():
         power = math.log(TYPICAL_BRIGHTNESS) / math.log(min(max(brightness, 1e-6), 0.999))
         # A network that has only seen clipped maps must be given new ones clipped too.
