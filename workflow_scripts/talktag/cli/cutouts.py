@@ -15,6 +15,7 @@ from talktag.files.ids import among, keys_of, tidy_ids
 from talktag.files.outputs import Writer
 from talktag.files.tables import read_table
 from talktag.images.cutout_files import STRETCHES, FileNames, Look, as_fits, as_png
+from talktag.images.folders import MANIFEST
 from talktag.images.mosaics import Cutout, Mosaics
 from talktag.images.refs import Problem
 from talktag.images.sizes import Plane
@@ -23,7 +24,7 @@ from talktag.machine.disk import atomic
 from talktag.machine.progress import progress
 from talktag.workflow.config import Dataset, parse_config
 
-MANIFEST, PROBLEMS = "cutouts_manifest.csv", "cutouts_problems.csv"
+PROBLEMS = "cutouts_problems.csv"
 
 
 @click.command(cls=Command)

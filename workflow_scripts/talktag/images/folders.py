@@ -18,6 +18,7 @@ SUFFIXES = tuple(
     for kind in ("fits", "fit", "fts", "fz", "fits.fz", "png", "jpg", "jpeg", "tif", "tiff")
     for packed in ("", ".gz", ".bz2", ".xz")
 )
+MANIFEST = "cutouts_manifest.csv"  # beside the files of `talktag cutouts`, with their sources' ids
 _EXTENSIONS = re.compile(r"(?<=.)(\.[a-z]{2,4})?(\.(fz|gz|bz2|xz))*$", re.IGNORECASE)
 
 

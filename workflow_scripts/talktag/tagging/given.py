@@ -14,7 +14,7 @@ from PIL import Image, ImageOps
 
 from talktag.errors import InputError, did_you_mean, sample
 from talktag.forum.privacy import Scrubber
-from talktag.images.refs import NO_IMAGE, ImageFile, Located, without_legend
+from talktag.images.refs import NO_IMAGE, ImageFile, Located, Problem, without_legend
 from talktag.labels.matrix import Labels, indicator_matrix
 from talktag.labels.names import normalise
 from talktag.learners.subjects import Subjects
@@ -107,6 +107,13 @@ def given_subjects(images: GivenImages, texts: GivenTexts, ids: Iterable[object]
             for key, place in places.items()
         },
     )
+
+
+def require_usable(images: Iterable[Located]) -> None:
+    """A gap has no path, and is allowed."""
+    for image in images:
+        if isinstance(image, Problem) and image.path:
+            raise InputError(f"{image.path}: {image.reason}. Pass None in its place to go on without it.")
 
 
 def given_labels(labels: GivenLabels, count: int, tags: Iterable[object] | None = None) -> tuple[Labels, list[str]]:

@@ -21,7 +21,7 @@ from talktag.files.blocks import MANY_ROWS, stream
 from talktag.files.outputs import SIMULATED, Writer, read_json
 from talktag.files.tables import column_names, read_table
 from talktag.files.topcat import Card, write_fits, write_votable
-from talktag.images.folders import Folders, as_text, id_of
+from talktag.images.folders import MANIFEST, Folders, as_text, id_of
 from talktag.images.mosaics import Mosaics
 from talktag.images.refs import ImageFile, Images
 from talktag.images.sizes import Plane
@@ -42,7 +42,6 @@ if TYPE_CHECKING:
 
 SUFFIXES = (".fits", ".vot", ".parquet", ".csv")
 PROBLEMS_SHOWN = 5
-MANIFEST = "cutouts_manifest.csv"
 
 Blocks = Iterator[tuple[pd.DataFrame, Images]]
 

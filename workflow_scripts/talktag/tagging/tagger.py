@@ -32,6 +32,7 @@ from talktag.tagging.given import (
     given_labels,
     given_subjects,
     listed,
+    require_usable,
 )
 
 
@@ -104,8 +105,7 @@ class Tagger:
         if not (subjects.images or any(TEXT in model.inputs for model in self.trained.models)):
             raise InputError("texts: this model reads only images.")
         found, unusable = self.tag(replace(subjects, images=self.at_own_fields(subjects.images, self.images)))
-        for image in (each for own in unusable for each in own.values() if each.path):
-            raise InputError(f"{image.path}: {image.reason}. Pass None in its place to go on without it.")
+        require_usable(each for own in unusable for each in own.values())
         return found
 
     def subjects(self, rows: pd.DataFrame, images: Images, kinds: Mapping[str, Kind]) -> Subjects:

@@ -14,7 +14,7 @@ import pandas as pd
 from talktag.dataset.groups import group_subjects
 from talktag.dataset.split import FEWEST, assign_splits
 from talktag.errors import InputError, sample
-from talktag.images.refs import ImageFile, Problem
+from talktag.images.refs import ImageFile
 from talktag.labels.matrix import Labels
 from talktag.labels.pairs import require_yes_and_no
 from talktag.learners.subjects import TRAIN, VALIDATION, Subjects, Targets
@@ -34,6 +34,7 @@ from talktag.tagging.given import (
     given_labels,
     given_subjects,
     listed,
+    require_usable,
 )
 from talktag.tagging.listing import sample_background
 from talktag.tagging.tagger import Tagger
@@ -109,8 +110,7 @@ def _kind_of(name: str, subjects: Subjects, given: Any) -> Kind:
 def _usable(subjects: Subjects, encoding: Encoding) -> Subjects:
     """As in the workflow, a subject is learned from only if it has all of its images."""
     subjects = replace(subjects, images={name: encoding.checked(own) for name, own in subjects.images.items()})
-    for image in (each for own in subjects.images.values() for each in own if isinstance(each, Problem) and each.path):
-        raise InputError(f"{image.path}: {image.reason}. Pass None in its place to go on without it.")
+    require_usable(each for own in subjects.images.values() for each in own)
     whole = np.all([np.ones(len(subjects), bool), *map(subjects.has, subjects.images)], axis=0)
     if lacking := np.count_nonzero(~whole & (labelled := subjects.labels.known.any(axis=1))):
         warnings.warn(f"{lacking} labelled subjects lack an image, and are left out.", stacklevel=3)
