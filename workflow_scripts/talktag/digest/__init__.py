@@ -1,0 +1,1 @@
+"""What the forum says, without any model."""
