@@ -15,7 +15,7 @@ from talktag.workflow.plan import Plan
 # What each target leaves under results/<dataset>/, and under results/.
 PLACES = {"audit": "audit", "embed": "embeddings", "train": "models", "tables": "tables", "report": "report.html"}
 PLACES |= {"predict": "predictions", "samples": "samples", "explore": "explore"}
-PLACES |= {"topics": "topics", "export": "archive"}
+PLACES |= {"digest": "digest.html", "topics": "topics", "export": "archive"}
 SHARED_PLACES = {"reproduce": "reproduce/comparison", "topic_benchmark": "topic_benchmark"}
 TAIL = 12
 

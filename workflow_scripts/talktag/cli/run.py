@@ -30,6 +30,7 @@ from talktag.settings.sections import MAY_BE_PRIVATE
 TITLES = {
     "demo": "Simulating the demo's data",
     "audit": "Reading and cleaning the data",
+    "digest": "Digesting the forum",
     "images": "Collecting the images",
     "split": "Splitting the subjects",
     "embed": "Encoding text and images",

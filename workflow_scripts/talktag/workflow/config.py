@@ -7,6 +7,7 @@ from typing import Annotated, Self
 import yaml
 from pydantic import Field, field_validator, model_validator
 
+from talktag.digest.settings import KnownCatalogues
 from talktag.errors import InputError, did_you_mean
 from talktag.images.sources import ConfiguredSource
 from talktag.labels.names import normalise
@@ -33,6 +34,7 @@ class Dataset(Section):
     model: str | None = None
     predict: Predict = Field(default_factory=Predict)
     samples: Samples = []
+    known: KnownCatalogues = []
     topics: Topics = Field(default_factory=Topics)
 
     @property
@@ -56,6 +58,8 @@ class Dataset(Section):
                 raise ValueError(f"votes.exclusive: {tag!r} is listed twice; keep it in one group")
         if not self.votes and any(target.votes for target in self.tags.targets):
             raise ValueError("a target has `votes`, so the data set needs `votes` too, with their `path`")
+        if self.known and not self.forum:
+            raise ValueError("`known` is for the digest, which needs a `forum`")
         if not self.catalogue and (self.images or self.split.column):
             raise ValueError("`images` and `split.column` need a `catalogue`")
         if len({image.name.lower() for image in self.images}) < len(self.images):

@@ -30,7 +30,7 @@ from talktag.workflow.layout import at
 # These hold comments, or are of no use to a person. Fitted learners are kept, as they took long to make.
 DELETED = ("text", "work", "explore")
 # These quote from the comments, so they are kept only for as long as the forum that they were made from is in use.
-QUOTING = ("report.html", "topics", "audit")
+QUOTING = ("report.html", "topics", "audit", "digest", "digest.html")
 # Of each model and each sample, the latest copies that stay. A certified sample and its model always do.
 COPIES = 3
 # In a folder of outdated/, the names of the files that later copies may displace.
