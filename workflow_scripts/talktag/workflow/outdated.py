@@ -6,6 +6,7 @@ Snakemake deletes a job's outputs before the job starts, so models and samples a
 import csv
 import filecmp
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -72,6 +73,10 @@ class Results:
             return
         try:
             self._keep(set(filter(Path.exists, doomed)), "this run replaces")
+            if any(path.match(str(at(layout.SAMPLE_SUMMARY, self.dataset, sample="*"))) for path in doomed):
+                report = at(layout.REPORT, self.dataset)
+                for path in _existing([report, *self.outdated.glob(f"*/{report.name}")]):
+                    _empty_galleries(path)
             changed = list(filter(_has_ratings, doomed))
             if (index := at(layout.SUBJECT_LISTS, self.dataset)) in doomed:
                 lists = _subject_lists(index)
@@ -228,6 +233,16 @@ def _subject_lists(index: Path) -> dict[Path, bool]:
     """Whether each is still as it was written."""
     written = dict(_read_json(index))
     return {path: file_digest(path) == written[path.name] for path in _existing(map(index.with_name, written))}
+
+
+def _empty_galleries(report: Path) -> None:
+    """Any subject may be in the next draw, and to see the model's answer for it would spoil the check."""
+    note = b'<p class="note">Taken out for a new draw. <code>talktag report</code> shows those not drawn.</p>'
+    times, (emptied, found) = report.stat(), re.subn(rb'(?s)<div class="cards">.*?</div>', note, report.read_bytes())
+    if found:
+        with atomic(report) as stream:
+            stream.write(emptied)
+        os.utime(report, ns=(times.st_atime_ns, times.st_mtime_ns))  # it still quotes the forum of that time
 
 
 def _has_ratings(path: Path) -> bool:
