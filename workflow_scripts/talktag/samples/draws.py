@@ -25,6 +25,13 @@ SHARES = {"purity": (0.5, 0.32, 0.18), "completeness": (0.1, 0.3, 0.6)}
 TOLERANCE = 1e-4
 # Covers the names and columns of the records, the order of their rows, and how `random_numbers` are made.
 FORMAT = 1
+# The chance of a subject that is judged to vet a sample. Its verdict stands for no other subject, and trains nothing.
+NOT_DRAWN = 0.0
+
+
+def goal_of(sample: Sample) -> tuple[str, float]:
+    """The measure to promise, and its level."""
+    return ("purity", sample.purity) if sample.purity else ("completeness", sample.completeness or 0)
 
 
 def random_numbers(keys: pd.Series, tag: str, seed: int) -> np.ndarray:

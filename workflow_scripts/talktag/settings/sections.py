@@ -1,10 +1,11 @@
 """The sections of a data set. docs/configuration.md explains each key."""
 
 import re
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, JsonValue, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, FiniteFloat, JsonValue, field_validator, model_validator
 
 from talktag.settings.fields import AsTyped, Count, Encoding, OneOrMore, Share, Tag
 from talktag.settings.records import Record, Section
@@ -17,6 +18,7 @@ class Catalogue(Section):
     dec: str | None = None
     coordinates: bool = True
     encoding: Encoding = "utf-8"
+    keep: Annotated[list[Annotated[str, AsTyped]], OneOrMore] = []
 
 
 ALL_BOARDS = ["all"]
@@ -145,12 +147,31 @@ class Predict(Section):
     like: Annotated[list[Annotated[str, AsTyped]], OneOrMore] = []
 
 
+class Bins(Section):
+    column: Annotated[str, AsTyped]
+    edges: Annotated[
+        list[FiniteFloat],
+        BeforeValidator(lambda given: [given] if isinstance(given, int | float) else given),
+        Field(min_length=1, max_length=50),
+    ]
+
+    @field_validator("edges")
+    @classmethod
+    def _rising(cls, edges: list[float]) -> list[float]:
+        for lower, upper in pairwise(edges):
+            if lower >= upper:
+                raise ValueError(f"{upper:g} comes after {lower:g}; list the edges from low to high, each once")
+        return edges
+
+
 class Sample(Section):
     tag: Tag
     purity: Share | None = None
     completeness: Share | None = None
     check: Count = 150
     seed: int = 0
+    by: Bins | None = None
+    vet: bool = False
 
     @model_validator(mode="after")
     def _one_goal(self) -> Self:
