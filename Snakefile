@@ -17,6 +17,7 @@ shell.prefix("export PYTHONPATH={SCRIPTS:q}${{PYTHONPATH:+:$PYTHONPATH}}; ")
 include: "rules/common.smk"
 include: "rules/demo.smk"
 include: "rules/audit.smk"
+include: "rules/digest.smk"
 include: "rules/images.smk"
 include: "rules/split.smk"
 include: "rules/embed.smk"
@@ -36,7 +37,7 @@ rule all:
     default_target: True
     input:
         rules.audit.input,
-        made_by(rules.tables, rules.report),
+        made_by(rules.digest, rules.tables, rules.report),
         sample_files,
         [files for name, files in PREDICTIONS.items() if name not in PLAN.trained],
         indexes(PLAN.datasets if PLAN.demo else PLAN.unlabelled),

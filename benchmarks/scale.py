@@ -1,6 +1,6 @@
 """Time and memory without encoders, on simulated data: python benchmarks/scale.py WORK_FOLDER [PART ...]
 
-The parts are audit, train and idle. Size 1 is the paper's.
+The parts are audit, digest, train and idle. Size 1 is the paper's.
 """
 
 import json
@@ -17,7 +17,7 @@ from talktag.encoders.vectors import write_vectors
 from talktag.images.lists import refs_in
 from talktag.labels.matrix import Labels
 from talktag.labels.pairs import with_labels
-from workflow_runs import output_of, run
+from workflow_runs import core_minutes, output_of, run
 
 LETTERS = np.array(list("abcdefghijklmnopqrstuvwxyz"))
 INPUTS = ("text", "radio", "ir")
@@ -35,12 +35,14 @@ def write_forum(folder: Path, size: int) -> dict[str, Any]:
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / "comments.json").open("w") as file:
         for index, picks in enumerate(random.integers(0, len(words), (count, 12)).tolist()):
+            subject = index % subjects
+            typed = f" ra, dec {subject % 89 + subject / subjects:.5f} {subject % 83:.5f}" * (index % 20 == 0)
             comment = {
                 "board_title": "Notes",
                 "board_description": "General comment threads about individual subjects",
                 "comment_id": index,
-                "comment_body": f"{' '.join(words[pick] for pick in picks)} #{tags[chosen[index]]}",
-                "comment_focus_id": index % subjects,
+                "comment_body": f"{' '.join(words[pick] for pick in picks)}{typed} #{tags[chosen[index]]}",
+                "comment_focus_id": subject,
                 "comment_focus_type": "Subject",
                 "comment_user_login": f"user_{picks[0]}",
                 "comment_created_at": f"{times[index]}Z",
@@ -66,6 +68,19 @@ def report(what: str, seconds: float, logs: Path, pattern: str = "*.log") -> Non
 def audit(folder: Path, size: int) -> None:
     seconds = run(folder, {"datasets": {"big": write_forum(folder, size)}}, "audit", "--forceall")
     report(f"audit, size {size}", seconds, folder / "logs/big")
+
+
+def digest(folder: Path, size: int) -> None:
+    """Beside the audit, each from the raw files. The whole catalogue also serves as one of known objects."""
+    dataset = write_forum(folder, size) | {"known": [{"name": "all", "path": "catalogue.csv"}]}
+    for target in ("audit", "digest"):
+        seconds = 60 * core_minutes(folder, {"datasets": {"big": dataset}}, target, "--forceall")
+        report(
+            f"{target}, size {size}, CPU time",
+            seconds,
+            folder / "logs/big",
+            "*digest*" if target == "digest" else "*.log",
+        )
 
 
 def train(folder: Path, size: int) -> None:
@@ -118,9 +133,9 @@ def idle(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    work, parts = Path(sys.argv[1]), sys.argv[2:] or ["audit", "idle", "train"]
+    work, parts = Path(sys.argv[1]), sys.argv[2:] or ["audit", "digest", "idle", "train"]
     for part in parts:
         if part == "idle":
             idle(work / "idle")
         for size in (1, 10) if part != "idle" else ():
-            {"audit": audit, "train": train}[part](work / f"{part}-{size}", size)
+            {"audit": audit, "digest": digest, "train": train}[part](work / f"{part}-{size}", size)

@@ -30,6 +30,7 @@ rule read_forum:
     output:
         comments=layout.COMMENTS,
         hashtags=layout.HASHTAGS,
+        uses=f"{WORK}/hashtag_uses.parquet",
         counts=f"{RESULTS}/audit/comments.csv",
         boards=f"{RESULTS}/audit/boards.csv",
         denials=f"{RESULTS}/audit/denials.csv",

@@ -28,6 +28,7 @@ indexes = lambda names: outputs(names, rules.build_index) + outputs(
 localrules:
     all,
     audit,
+    digest,
     embed,
     train,
     tables,
@@ -51,6 +52,12 @@ rule audit:
         outputs([name for name, dataset in PLAN.datasets.items() if dataset.catalogue], rules.read_catalogue),
         outputs(PLAN.trained, rules.clean_tags, rules.label_subjects, rules.describe_forum, rules.audit_split),
         outputs([name for name in PLAN.only_counted if PLAN.datasets[name].tags.targets], rules.label_subjects),
+
+
+rule digest:
+    input:
+        [] if WITH_FORUM else [lambda wildcards: sys.exit("talktag: error: the digest needs a data set with a `forum`")],
+        outputs(WITH_FORUM, rules.write_digest),
 
 
 rule embed:
@@ -127,7 +134,7 @@ rule export:
 rule everything:
     """All that the data sets can give. Any other result of theirs is outdated."""
     input:
-        made_by(rules.audit, rules.embed, rules.tables, rules.report, rules.predict),
+        made_by(rules.audit, rules.digest, rules.embed, rules.tables, rules.report, rules.predict),
         made_by(rules.explore, rules.topics, rules.export),
         outputs(PLAN.trained, rules.split_subjects),
         sample_files,

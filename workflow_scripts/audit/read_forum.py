@@ -18,6 +18,7 @@ with running(Forum) as job:
             lock.hold(boards=forum.known_boards)
     job.write.table(forum.comments, job.output.comments)
     job.write.table(hashtag_statements(forum.hashtags), job.output.hashtags)
+    job.write.table(forum.uses, job.output.uses)
     job.write.table(forum.denials, job.output.denials)
     job.write.table(forum.counts, job.output.counts)
     job.write.table(forum.boards, job.output.boards)

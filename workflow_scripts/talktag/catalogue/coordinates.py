@@ -26,8 +26,6 @@ from talktag.files.documents import parsed
 from talktag.files.tables import read_blocks
 from talktag.settings.sections import Catalogue
 
-FIX = "name the two columns under catalogue.ra and catalogue.dec"
-
 _NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 _SEXAGESIMAL = (
     r"^(?P<sign>[+-]?) ?(?P<whole>\d{1,3}(?:\.\d*)?)(?P<mark> ?[:hd]| |$)"
@@ -48,14 +46,23 @@ _UNKNOWN = (-99, -999, -9999)
 _BLANK = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-", "--", "---", "...", "\\nodata")
 
 
-def find_positions(table: OpenTable, catalogue: Catalogue) -> tuple[list[Position], str]:
+class PositionError(InputError):
+    """Its `fault` holds of any table. The rest names keys that only the catalogue has."""
+
+    def __init__(self, fault: str, rest: str) -> None:
+        super().__init__(fault + rest)
+        self.fault = fault
+
+
+def find_positions(table: OpenTable, catalogue: Catalogue, section: str = "catalogue") -> tuple[list[Position], str]:
     """The positions to read, each for the subjects that those before it lack; and what to say if none gives any."""
+    fix = f"name the two columns under {section}.ra and {section}.dec"
     if not catalogue.coordinates:
         return [], "catalogue.coordinates is false"
     named = [_named(table, name) if name else None for name in (catalogue.ra, catalogue.dec)]
     found = possible_positions(table.columns, table.notes, *named)
     if len(found) > 1:
-        return [], f"the table has several ({sample(' and '.join(each.names) for each in found)}); {FIX}"
+        return [], f"the table has several ({sample(' and '.join(each.names) for each in found)}); {fix}"
     header = table.header
     is_paired = bool(found) and (len(found[0].names) > 1 or found[0].ra.name == "coords")
     if not is_paired and find(header, "metadata"):
@@ -67,7 +74,7 @@ def find_positions(table: OpenTable, catalogue: Catalogue) -> tuple[list[Positio
             header += names
         found = list(dict.fromkeys(inside))[:20] + found
     similar = resembling_positions(list(dict.fromkeys(header)))
-    return found, f"if it is among {sample(similar, 8)}, {FIX}" if similar else f"if the table has one, {FIX}"
+    return found, f"if it is among {sample(similar, 8)}, {fix}" if similar else f"if the table has one, {fix}"
 
 
 def _named(table: OpenTable, name: str) -> Column:
@@ -108,9 +115,10 @@ def positions_note(known: int, count: int, sources: Iterable[str], otherwise: st
 def _read(cells: pd.DataFrame, position: Position, path: Path) -> tuple[NDArray[np.float64], str]:
     axes, frame = (position.ra, position.dec), position.frame or ICRS
     if not re.fullmatch(rf"{ICRS}|{GALACTIC}|(FK4 B|FK5 J)[\d.]+", frame):
-        raise InputError(
+        raise PositionError(
             f"{path}: {position.ra.name!r} is in the frame {frame!r}, which talktag cannot convert. "
-            "Give ICRS, FK5, FK4 or Galactic positions, or set catalogue.coordinates to false."
+            "Give ICRS, FK5, FK4 or Galactic positions",
+            ", or set catalogue.coordinates to false.",
         )
     if len(position.names) == 1:
         texts = list(_split_pair(cells[position.ra.name]))
@@ -155,7 +163,22 @@ def _decimal(texts: pd.Series) -> pd.Series:
 
 
 def _degrees(cells: pd.Series, axis: Axis, path: Path) -> tuple[pd.Series, str]:
-    """Also the unit that they were in. Sexagesimal right ascension is in hours unless it says otherwise."""
+    values, unit, wrong = read_angles(cells, axis)
+    if wrong.any():
+        row = wrong.index[wrong][0]
+        what = f"{axis.direction} in {degrees_per(axis.unit)[1]}" if axis.unit else axis.direction
+        raise PositionError(
+            f"{path}, row {row}: {cells[row].strip()[:40]!r} is not a value of {what}. Use degrees or sexagesimal",
+            f", name the right column under catalogue.{axis.direction}, or set catalogue.coordinates to false.",
+        )
+    return values, unit
+
+
+def read_angles(cells: pd.Series, axis: Axis) -> tuple[pd.Series, str, pd.Series]:
+    """Degrees, the unit that they were in, and which cells hold no such angle.
+
+    Sexagesimal right ascension is in hours unless it says otherwise.
+    """
     numbers = _decimal(cells)
     rest = _tidy(cells[numbers.isna()])
     numbers[rest.index] = _decimal(rest)
@@ -177,14 +200,8 @@ def _degrees(cells: pd.Series, axis: Axis, path: Path) -> tuple[pd.Series, str]:
         units += ["h:m:s" if hours else "d:m:s" for hours in in_hours.unique()]
     wrong = values.abs() > (360 if axis.direction == "ra" else 90) + 1e-5  # pi in a 32-bit column is a little over
     wrong |= values.isna() & (numbers.notna() | values.index.isin(rest.index))
-    if wrong.any():
-        row = wrong.index[wrong][0]
-        what = f"{axis.direction} in {unit}" if axis.unit else axis.direction
-        raise InputError(
-            f"{path}, row {row}: {cells[row].strip()[:40]!r} is not a value of {what}. Use degrees or sexagesimal, "
-            f"name the right column under catalogue.{axis.direction}, or set catalogue.coordinates to false."
-        )
-    return (values % 360 if axis.direction == "ra" else values.clip(-90, 90)), " or ".join(units)
+    values = values % 360 if axis.direction == "ra" else values.clip(-90, 90)
+    return values.mask(wrong), " or ".join(units), wrong
 
 
 def _join_parts(cells: pd.DataFrame, axis: Axis, path: Path) -> pd.Series:

@@ -11,11 +11,13 @@ from talktag.files.blocks import sorted_by
 from talktag.files.dates import UTC_TIME
 from talktag.files.ids import among, sort_keys
 
+Blocks = Callable[[], Iterable[pd.DataFrame]]
+
 
 def crossmatch(
     comments: pd.DataFrame | None,
     tags: pd.DataFrame | None,
-    catalogue: Callable[[], Iterable[pd.DataFrame]] | None,
+    catalogue: Blocks | None,
     scratch: Path,
 ) -> Iterator[pd.DataFrame]:
     """One row per subject, in id order. A subject with a comment or a label counts as in the forum."""
@@ -26,21 +28,23 @@ def crossmatch(
         comments = pd.DataFrame({"key": pd.Series(dtype="str"), "created_at": pd.Series(dtype=UTC_TIME)})
     activity = comments.groupby("key")["created_at"].agg(comments="size", first_comment="min", last_comment="max")
 
-    def matched() -> Iterable[pd.DataFrame]:
-        return _matched(forum, catalogue()) if catalogue else [forum.assign(status="matched", ra=np.nan, dec=np.nan)]
-
     def described(rows: pd.DataFrame) -> pd.DataFrame:
         rows = rows.merge(activity.reset_index(), on="key", how="left")
         order = sort_keys(rows["subject_id"], as_numbers)
         return rows.assign(comments=rows["comments"].fillna(0).astype(int), order=order)
 
-    as_numbers = all(rows["subject_id"].str.fullmatch("[0-9]+").all() for rows in matched())
-    return (rows.drop(columns="order") for rows in sorted_by(map(described, matched()), "order", scratch))
+    as_numbers = all(rows["subject_id"].str.fullmatch("[0-9]+").all() for rows in with_status(forum, catalogue))
+    blocks = map(described, with_status(forum, catalogue))
+    return (rows.drop(columns="order") for rows in sorted_by(blocks, "order", scratch))
 
 
-def _matched(forum: pd.DataFrame, catalogue: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+def with_status(forum: pd.DataFrame, catalogue: Blocks | None) -> Iterator[pd.DataFrame]:
+    """The catalogue's subjects, and then those of the `forum` that it lacks."""
+    if not catalogue:
+        yield forum.assign(status="matched", ra=np.nan, dec=np.nan)
+        return
     unmatched = forum
-    for rows in catalogue:
+    for rows in catalogue():
         matched = among(rows["key"], forum["key"])
         unmatched = unmatched[~among(unmatched["key"], rows["key"][matched])]
         yield (rows := rows.assign(status=np.where(matched, "matched", "catalogue_only")))

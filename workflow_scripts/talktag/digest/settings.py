@@ -7,7 +7,8 @@ from pydantic import AfterValidator
 
 from talktag.images.sizes import Angle
 from talktag.settings.fields import AsTyped, Encoding, Tag
-from talktag.settings.records import Section
+from talktag.settings.records import Record, Section
+from talktag.settings.sections import Tags
 
 
 class KnownCatalogue(Section):
@@ -31,3 +32,9 @@ def _distinct(catalogues: list[KnownCatalogue]) -> list[KnownCatalogue]:
 
 
 KnownCatalogues = Annotated[list[KnownCatalogue], AfterValidator(_distinct)]
+
+
+class DigestSettings(Record):
+    tags: Tags
+    known: list[KnownCatalogue]
+    link: str | None

@@ -30,13 +30,19 @@ USERS_OF_A_WORD = 3
 
 @dataclass(frozen=True)
 class ForumTables:
-    comments: pd.DataFrame  # key, subject_id, comment_id, created_at, user, body; oldest first
-    hashtags: pd.DataFrame  # key, subject_id, comment_id, raw, user; without those that are denied
+    comments: pd.DataFrame  # key, subject_id, comment_id, created_at, thread, user, body; oldest first
+    uses: pd.DataFrame  # key, subject_id, comment_id, identity, created_at, raw, use, user; of each hashtag
     denials: pd.DataFrame  # raw, uses, denied, doubtful, denied_on
     counts: pd.DataFrame  # outcome, comments
     boards: pd.DataFrame  # board, comments, used; those that are not used share one row
     known_boards: list[str]  # for the lock to hold
     messages: list[str]  # they name boards that may be private, so they are not for a report or a log
+
+    @property
+    def hashtags(self) -> pd.DataFrame:
+        """Without those that are denied."""
+        given = self.uses[self.uses["use"] != DENIED]
+        return given[["key", "subject_id", "comment_id", "raw", "user"]].reset_index(drop=True)
 
 
 def read_forum(forum: Forum, known_boards: list[str] | None = None) -> ForumTables:
@@ -77,11 +83,11 @@ def read_forum(forum: Forum, known_boards: list[str] | None = None) -> ForumTabl
             f'Hashtags: {denials[DENIED].sum():,} denied ("not a #tag") and left out, '
             f'{denials[DOUBTFUL].sum():,} doubtful ("#tag?") and kept. See audit/denials.csv.'
         )
-    tags = tags[tags["use"] != DENIED]
 
     writers, taggers = pseudonyms(kept["user"], tags["user"])
     bodies = (pd.Series(map(scrub, block.tolist()), block.index, dtype="str") for block in in_blocks(kept["body"]))
-    comments = kept[["key", "subject_id", "comment_id", "created_at"]].assign(user=writers, body=pd.concat(bodies))
+    comments = kept[["key", "subject_id", "comment_id", "created_at", "thread"]]
+    comments = comments.assign(user=writers, body=pd.concat(bodies))
     marked = comments["body"][comments["body"].str.contains("#", regex=False)]
     if malformed := list(filter(None, map(malformed_hashtags, marked.tolist()))):
         counts["kept, with a malformed hashtag"] = len(malformed)
@@ -93,7 +99,7 @@ def read_forum(forum: Forum, known_boards: list[str] | None = None) -> ForumTabl
         )
     return ForumTables(
         comments.reset_index(drop=True),
-        tags[["key", "subject_id", "comment_id", "raw"]].assign(user=taggers).reset_index(drop=True),
+        tags.assign(user=taggers).merge(kept[["identity", "created_at"]], how="left", on="identity"),
         denials,
         pd.DataFrame(counts.items(), columns=["outcome", "comments"]),
         boards.reset_index(drop=True),

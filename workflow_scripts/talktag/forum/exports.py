@@ -31,6 +31,9 @@ COLUMNS = {
     "focus_type": ("comment_focus_type", "focus_base_type", "focus_type"),
     "board": ("board_title", "board"),
 }
+THREAD_IDS = ("board_id", "discussion_id")
+# Talk finds a thread by these two, without the project's name, which no export gives.
+THREADS = "https://www.zooniverse.org/talk/"
 LEGACY_MARK = "focus_base_type"
 NOTES_DESCRIPTION = "General comment threads about individual subjects"
 TALKS_FILE_NAME = re.compile(r"project-\d+-comments_(\d{4}-\d\d-\d\d)(?:\.\w+)+")
@@ -53,6 +56,7 @@ def read_export(path: Path, forum: Forum) -> tuple[Export, pd.DataFrame]:
     columns = COLUMNS | {column: (name,) for column, name in named.items()}
     columns |= {"tags": ("tags",), "legacy": (LEGACY_MARK,)}
     columns |= {"thread": ("discussion_title",), "description": ("board_description",)}
+    columns |= {name: (name,) for name in THREAD_IDS}
     optional = columns.keys() - {"subject_id", "body", *named}
     try:
         rows = read_table(path, columns, optional, forum.encoding, reshape=_flatten, unquoted=_is_legacy)
@@ -68,10 +72,12 @@ def read_export(path: Path, forum: Forum) -> tuple[Export, pd.DataFrame]:
         rows["tags"] = ""
     if "focus_type" not in rows:
         rows["focus_type"] = "Subject"
-    rows = rows.reindex(columns=[*COLUMNS, "tags", "thread", "description"], fill_value="").astype("str")
+    rows = rows.reindex(columns=[*COLUMNS, "tags", "thread", "description", *THREAD_IDS], fill_value="").astype("str")
     rows["subject_id"] = tidy_ids(rows["subject_id"], path)
     rows["notes_title"] = rows.pop("thread").str.strip() == "Subject " + rows["subject_id"]
     rows["notes_description"] = rows.pop("description").str.strip() == NOTES_DESCRIPTION
+    board, thread = (rows.pop(name).str.strip().str.replace(r"[.,]00?$", "", regex=True) for name in THREAD_IDS)
+    rows["thread"] = (board + "/" + thread).where(board.str.isdecimal() & thread.str.isdecimal() & from_talk, "")
     too_long = rows.index[rows["body"].str.len() > limits.COMMENT_CHARACTERS]
     if len(too_long):
         raise InputError(
