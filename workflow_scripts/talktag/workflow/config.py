@@ -10,7 +10,6 @@ from pydantic import Field, field_validator, model_validator
 from talktag.digest.settings import KnownCatalogues
 from talktag.errors import InputError, did_you_mean
 from talktag.images.sources import ConfiguredSource
-from talktag.labels.names import normalise
 from talktag.labels.source import LabelSource, LabelTable
 from talktag.labels.votes import Votes
 from talktag.machine.installation import HOME
@@ -45,6 +44,11 @@ class Dataset(Section):
     def label_sources(self) -> dict[str, LabelSource]:
         return {section.name: section for _, section in self if isinstance(section, LabelSource)}
 
+    @property
+    def chooses_targets(self) -> bool:
+        """Whether they are the most used tags."""
+        return bool((self.forum or self.labels) and not (self.tags.targets or self.model))
+
     @model_validator(mode="after")
     def _complete(self) -> Self:
         if not (self.forum or self.images or (self.votes and not (self.model or self.samples))):
@@ -64,10 +68,6 @@ class Dataset(Section):
             raise ValueError("`images` and `split.column` need a `catalogue`")
         if len({image.name.lower() for image in self.images}) < len(self.images):
             raise ValueError("two images have the same name")
-        names = [] if self.model else [target.name for target in self.tags.targets]
-        for tag in (sample.tag for sample in self.samples):
-            if names and normalise(tag) not in map(normalise, names):
-                raise ValueError(f"samples: {tag!r} is not among `tags.targets`.{did_you_mean(tag, names)}")
         return self
 
 

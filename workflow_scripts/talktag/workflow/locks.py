@@ -9,11 +9,14 @@ import yaml
 
 from talktag.dataset.lock import HeldSplit, HeldTargets, Lock
 from talktag.machine.disk import locked
+from talktag.review.runs import is_held
 from talktag.workflow import layout
 from talktag.workflow.config import Dataset
 from talktag.workflow.layout import at
 
 EARLIER_HEADING = b"# To pin these targets"
+
+LOCKS = Path(".snakemake/talktag-locks")
 
 _held: dict[str, ExitStack] = {}
 
@@ -22,8 +25,12 @@ def lock_results(names: Iterable[str]) -> None:
     """Until this process ends. Snakemake's own lock would outlast a killed run."""
     for name in sorted(set(names) - set(_held)):
         busy = f"Another run is writing results/{name}. Wait for it, or stop it."
-        (lock := ExitStack()).enter_context(locked(Path(".snakemake/talktag-locks", name), 0, busy))
+        (lock := ExitStack()).enter_context(locked(LOCKS / name, 1, busy))  # `is_being_written` holds it for an instant
         _held[name] = lock
+
+
+def is_being_written(name: str) -> bool:
+    return is_held(LOCKS / name)
 
 
 def lock_earlier_results(name: str, dataset: Dataset) -> None:

@@ -7,12 +7,14 @@ from typing import NoReturn
 
 from talktag.dataset.lock import Lock
 from talktag.demo.settings import DATASET as DEMO
-from talktag.errors import InputError
+from talktag.errors import InputError, did_you_mean
+from talktag.labels.names import normalise
 from talktag.labels.source import LabelSource
 from talktag.labels.verdicts import Verdicts
 from talktag.model.description import model_files, read_description
+from talktag.review.additions import Additions
 from talktag.settings.fields import Kind
-from talktag.settings.sections import WILDCARD, MakeSample, TagNames
+from talktag.settings.sections import WILDCARD, MakeSample, TagNames, Tags
 from talktag.training.recipes import RECIPES, SMALL_NETWORKS, Available, Recipe
 from talktag.workflow import layout
 from talktag.workflow.config import Dataset, parse_config
@@ -30,10 +32,9 @@ class Plan:
         self.config = parse_config({**given, "datasets": given.get("datasets") or {"demo": DEMO}})
         self.recipes = list(dict.fromkeys(self.config.recipes))
         self.downloads = Path(self.config.cache).expanduser() / "images"
+        self.additions = {name: Additions.read(self.additions_file(name)) for name in self.config.datasets}
         # From here on, the users' files are relative to the working directory.
-        self.datasets: dict[str, Dataset] = {
-            name: each.under(self.root(name)) for name, each in self.config.datasets.items()
-        }
+        self.datasets = {name: self._with_additions(name).under(self.root(name)) for name in self.config.datasets}
         ratings = self.config.topic_ratings
         self.topic_ratings = ratings.under(Path(ratings.root).expanduser()) if ratings else None
         self.label_sources = {name: self._label_sources(name) for name in self.datasets}
@@ -45,10 +46,41 @@ class Plan:
         self.trained = list(filter(self._has_labels, without_model))
         # These can only be audited and explored.
         self.unlabelled = [name for name in without_model if name not in self.trained]
+        # These learn only what the review page asked for, so `all` makes of them what the page makes.
+        self.taught_on_page = [name for name in self.trained if self._is_bare(name) and self.additions[name].targets]
         for name in self.trained:
             self._require_negatives(name)
         if not self.demo:
             self._require_sources_outside_results()
+
+    def additions_file(self, name: str) -> Path:
+        return at(layout.VERDICTS, name).with_suffix(".page.yaml")
+
+    def _with_additions(self, name: str) -> Dataset:
+        dataset = self.config.datasets[name]
+        tags = dataset.tags if dataset.chooses_targets else self.tags(name)
+        names = [] if dataset.model else [target.name for target in tags.targets]
+
+        def is_target(tag: str) -> bool:
+            return not names or normalise(tag) in map(normalise, names)
+
+        for tag in (sample.tag for sample in dataset.samples if not is_target(sample.tag)):
+            raise InputError(
+                f"datasets.{name}: samples: {tag!r} is not among `tags.targets`.{did_you_mean(tag, names)}"
+            )
+        # A sample of the page's goes with its target.
+        samples = [each for each in self.additions[name].samples_with(dataset.samples) if is_target(each.tag)]
+        return dataset.model_copy(update={"tags": tags, "samples": samples})
+
+    def tags(self, name: str) -> Tags:
+        """With the page's targets, which follow the listed ones, or else those that the data set chooses."""
+        dataset = self.config.datasets[name]
+        added = [] if dataset.model else self.additions[name].targets_besides(dataset.tags.targets)
+        return dataset.tags.model_copy(update={"targets": [*dataset.tags.targets, *added]})
+
+    def _is_bare(self, name: str) -> bool:
+        dataset = self.config.datasets[name]
+        return not (dataset.forum or dataset.label_sources or dataset.verdicts or dataset.tags.targets)
 
     def _label_sources(self, name: str) -> dict[str, LabelSource]:
         files = [path for path in self.verdict_files(name) if path.exists() or not self.demo]
@@ -60,18 +92,23 @@ class Plan:
         dataset = self.datasets[name]
         names = [each for target in dataset.tags.targets for each in target.spellings if WILDCARD not in each]
         held = [] if names or not (locked := Lock(name).read().targets) else locked.names
-        return TagNames(
-            names=[*names, *held, *(each.tag for each in dataset.samples)], corrections=dataset.tags.corrections
-        )
+        others = [*self.additions[name].targets * dataset.chooses_targets, *(each.tag for each in dataset.samples)]
+        return TagNames(names=[*names, *held, *others], corrections=dataset.tags.corrections)
 
     def _spellings(self, name: str) -> list[str]:
         """Of the targets, where those are known before a run and no corrections file can add to them."""
         tags = self.datasets[name].tags
         if tags.corrections or self.datasets[name].model:
             return []
-        if not tags.targets and (held := Lock(name).read().targets) and held.settings == tags.choosing():
-            return held.names
+        if held := self.held_targets(name):
+            return [*held, *self.additions[name].targets]
         return [each for target in tags.targets for each in target.spellings]
+
+    def held_targets(self, name: str) -> list[str]:
+        """The most used tags, once a run has chosen them."""
+        tags = self.datasets[name].tags
+        held = None if tags.targets else Lock(name).read().targets
+        return held.names if held and held.settings == tags.choosing() else []
 
     def _has_labels(self, name: str) -> bool:
         """The first few verdicts from the review page could train nothing, so those wait until they are asked for."""
@@ -85,7 +122,10 @@ class Plan:
             self.refuse_only_counted()
         name = self.unlabelled[0]
         if self.label_sources[name]:
-            raise InputError(f"datasets.{name}: to learn from its verdicts, name their tags under `tags.targets`")
+            raise InputError(
+                f"datasets.{name}: to learn from its verdicts, train on the review page, "
+                "or name their tags under `tags.targets`"
+            )
         raise InputError(
             f"datasets.{name}: needs a `forum`, `labels`, `votes` or `verdicts` to learn from, or a trained `model`. "
             "Without them, the targets are `audit` and `explore`"
