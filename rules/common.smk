@@ -231,6 +231,13 @@ def outputs(datasets, *rules):
     ]
 
 
+def by_default(files):
+    """Of a data set that is taught on the review page alone, only what the page makes: no paper's models, no report."""
+    others = tuple(f"{layout.at(RESULTS, name)}/" for name in PLAN.taught_on_page)
+    own = [str(path) for name in PLAN.taught_on_page for path in PLAN.loop_files(name)]
+    return [*(path for path in files if not path.startswith(others)), *own]
+
+
 def sample_files(wildcards):
     files = []
     for name in PLAN.datasets:

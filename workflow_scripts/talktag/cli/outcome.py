@@ -57,6 +57,8 @@ def _in_all(plan: Plan, name: str) -> list[str]:
         return ["audit"]
     if name in plan.unlabelled:
         return ["explore"]
+    if name in plan.taught_on_page:
+        return ["predict", "samples", "explore"]
     return ["report" if name in plan.trained else "predict", "samples", *["explore"] * plan.demo]
 
 

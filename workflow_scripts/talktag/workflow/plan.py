@@ -8,6 +8,7 @@ from typing import NoReturn
 from talktag.dataset.lock import Lock
 from talktag.demo.settings import DATASET as DEMO
 from talktag.errors import InputError, did_you_mean
+from talktag.explore import settings as index
 from talktag.labels.names import normalise
 from talktag.labels.source import LabelSource
 from talktag.labels.verdicts import Verdicts
@@ -211,6 +212,22 @@ class Plan:
             for sample in self.datasets[name].samples
             if name not in self.unlabelled
         }
+
+    def index_files(self, name: str) -> list[Path]:
+        """Enough of them to ask for the whole index, with the labels that Find starts from."""
+        dataset = self.datasets[name]
+        files = [index.SUBJECTS, *([index.COMMENTS, index.PASSAGES] if dataset.forum else [])]
+        has_labels = name in self.trained and dataset.tags.targets and (dataset.forum or dataset.label_sources)
+        return [at(layout.INDEX, name) / each for each in files] + [at(layout.LABELLED, name)] * bool(has_labels)
+
+    def loop_files(self, name: str) -> list[Path]:
+        """The same for `explore`, `predict` and `samples` together, and of this data set alone."""
+        dataset = self.datasets[name]
+        files = ["predictions/catalogue.parquet", "predictions/rates.csv"]
+        files += ["predictions/similar.csv"] * bool(dataset.predict.like)
+        files += ["tables/tagger_per_tag.csv"] * (name in self.trained)
+        files += ["samples/summary.csv"] * bool(dataset.samples)
+        return [*self.index_files(name), *(at(layout.RESULTS, name) / each for each in files)]
 
     def kinds(self, name: str) -> dict[str, Kind]:
         return ARCHIVE_IMAGES if name == ARCHIVE else self.datasets[name].kinds
