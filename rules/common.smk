@@ -70,7 +70,10 @@ onstart:
     or_exit(lock_results, PLAN.datasets)
     atexit.unregister(clear_outdated)
     for name, added in PLAN.additions.items():
-        if what := [*(f"the target {tag!r}" for tag in added.targets), *(f"a sample of {s.tag!r}" for s in added.samples)]:
+        if what := [
+            *(f"the target {tag!r}" for tag in added.targets),
+            *(f"a sample of {s.tag!r}" for s in added.samples),
+        ]:
             print(f"{name}: {PLAN.additions_file(name)} adds {', '.join(what)}.", flush=True)
     for name in PLAN.trained:
         lock_earlier_results(name, PLAN.datasets[name])

@@ -66,6 +66,8 @@ class Dataset(Section):
             raise ValueError("`known` is for the digest, which needs a `forum`")
         if not self.catalogue and (self.images or self.split.column):
             raise ValueError("`images` and `split.column` need a `catalogue`")
+        if not self.catalogue and any(sample.by for sample in self.samples):
+            raise ValueError("samples: `by` names a column of the `catalogue`, and there is none")
         if len({image.name.lower() for image in self.images}) < len(self.images):
             raise ValueError("two images have the same name")
         return self

@@ -35,7 +35,7 @@ class Plan:
         self.downloads = Path(self.config.cache).expanduser() / "images"
         self.additions = {name: Additions.read(self.additions_file(name)) for name in self.config.datasets}
         # From here on, the users' files are relative to the working directory.
-        self.datasets = {name: self._with_additions(name).under(self.root(name)) for name in self.config.datasets}
+        self.datasets = {name: self._with_additions(name) for name in self.config.datasets}
         ratings = self.config.topic_ratings
         self.topic_ratings = ratings.under(Path(ratings.root).expanduser()) if ratings else None
         self.label_sources = {name: self._label_sources(name) for name in self.datasets}
@@ -58,7 +58,7 @@ class Plan:
         return at(layout.VERDICTS, name).with_suffix(".page.yaml")
 
     def _with_additions(self, name: str) -> Dataset:
-        dataset = self.config.datasets[name]
+        dataset = self.config.datasets[name].under(self.root(name))
         tags = dataset.tags if dataset.chooses_targets else self.tags(name)
         names = [] if dataset.model else [target.name for target in tags.targets]
 
@@ -77,7 +77,7 @@ class Plan:
         """With the page's targets, which follow the listed ones, or else those that the data set chooses."""
         dataset = self.config.datasets[name]
         added = [] if dataset.model else self.additions[name].targets_besides(dataset.tags.targets)
-        return dataset.tags.model_copy(update={"targets": [*dataset.tags.targets, *added]})
+        return dataset.tags.model_copy(update={"targets": [*dataset.tags.targets, *added]}).under(self.root(name))
 
     def _is_bare(self, name: str) -> bool:
         dataset = self.config.datasets[name]
@@ -116,7 +116,8 @@ class Plan:
         dataset = self.datasets[name]
         if dataset.forum or dataset.label_sources:
             return True
-        return bool(self.label_sources[name] and (dataset.verdicts or dataset.tags.targets or Lock(name).read().split))
+        was_trained = Lock(name).read().split and not self.additions_file(name).exists()
+        return bool(self.label_sources[name] and (dataset.verdicts or dataset.tags.targets or was_trained))
 
     def refuse_unlabelled(self) -> NoReturn:
         if not self.unlabelled:
