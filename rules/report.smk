@@ -9,6 +9,7 @@ REPORT = lambda w: ReportInputs(
     settings=CONFIG.model_dump(mode="json", include={"recipes", "precision", "seed", "spacy_pipeline", "training"})
     | {"datasets": {w.dataset: CONFIG.datasets[w.dataset].model_dump(mode="json")}},
     sample_figures=expand(rules.make_sample.output.figure[0], dataset=w.dataset, sample=PLAN.samples(w.dataset)),
+    to_check=[each.blank_check_file for each in PLAN.samples(w.dataset).values()],
     sources=list(dict.fromkeys([*data(w).files(), *map(str, PLAN.verdict_files(w.dataset))])),
     manifests=PLAN.manifests(w.dataset),
     other_images=PLAN.image_lists(w.dataset, "background", *(["topic_subjects"] if data(w).forum else [])),
@@ -33,7 +34,7 @@ REPORT = lambda w: ReportInputs(
             "agreement": rules.label_subjects.output.agreement,
             "tagger_per_tag": rules.evaluate_tagger.output.per_tag,
             "tagger_summary": rules.evaluate_tagger.output.summary,
-            "samples": layout.SAMPLES if data(w).samples else None,
+            "samples": layout.SAMPLES if PLAN.samples(w.dataset) else None,
             "per_tag": rules.evaluate.output.per_tag,
             "summary": layout.SUMMARY,
             "comparisons": rules.evaluate.output.comparisons,

@@ -23,6 +23,8 @@ from talktag.training.files import load_fit
 
 SECRETS = (b"stargazer", b"secret", b"Team only")
 HOSTILE = "<script>alert(1)</script>"
+CUT_OFF = """[...document.querySelectorAll('.scroll, td, th')]
+    .filter(each => each.scrollWidth > each.clientWidth + 1).map(each => each.innerText.slice(0, 80))"""
 
 
 def snapshot(folder):
@@ -186,7 +188,7 @@ def test_the_report_opens_offline_with_no_errors(project):
         page.goto(address)
         assert page.evaluate("document.images.length > 20 && [...document.images].every(image => image.naturalWidth)")
         text = page.text_content("body").strip()
-        assert text.index("is shown to work for") < 300 and time.strftime("%Y") in text
+        assert "is shown to work for" in text and time.strftime("%Y") in text
         assert str(project.folder.parent) not in page.content() and "my data" not in page.content()
         for gallery in page.locator(".gallery").all():
             labelled, found, added = map(int, re.findall(r"\d+", gallery.locator(".scores").text_content())[:3])
@@ -200,10 +202,19 @@ def test_the_report_opens_offline_with_no_errors(project):
             "[...document.querySelectorAll('.scroll')].every(each => each.scrollHeight <= each.clientHeight + 1)"
         )
         assert not [heading for heading in page.locator("th").all_text_contents() if "_" in heading]
-        page.set_viewport_size({"width": 390, "height": 800})
-        assert page.evaluate("document.documentElement.scrollWidth") == 390
+        for width in (360, 768, 1024, 1366):
+            page.set_viewport_size({"width": width, "height": 640})
+            page.evaluate("scrollTo(0, 0)")
+            assert page.evaluate("document.documentElement.scrollWidth") == width
+            assert not page.evaluate(CUT_OFF), width
+            answer = page.locator("#text table").bounding_box()
+            assert answer["y"] + answer["height"] < 640
+        gains = project.read("tables/comparisons.csv").query("question == 'does text help' and metric == 'macro_f1'")
+        shown = page.locator("#text").text_content()
+        assert len(gains) == 2 and all(f"{gain:+.3f}" in shown for gain in gains["difference"])
+        assert ("Yes, with" in shown) == (gains["low"] > 0).any()
         assert page.locator("a[href^='https://talk.invalid/subjects/1']").count() > 10
-    assert not problems and HOSTILE in text and "Does text help" in text and "missing or unreadable: 1" in text
+    assert not problems and HOSTILE in text and "missing or unreadable: 1 (from 86 to 85)" in text
 
 
 def test_snakemakes_own_report(project):
@@ -272,6 +283,21 @@ def test_a_small_forum_of_bare_hashtags_with_no_catalogue_or_dates(project, tmp_
     bare.run("all", "predict")
     assert set(bare.read("predictions/tags.parquet")["model"]) == {"prior"}
     assert "too little text" in (bare.results / "report.html").read_text()
+
+
+def test_no_report_shows_a_subject_that_waits_in_a_draw_even_one_made_later(project):
+    def shown(path):
+        return set(re.findall(r"subjects/(\d+)", "".join(re.findall(r"(?s)<figure>.*?</figure>", path.read_text()))))
+
+    drawing, report = Project(project.folder, project.config), project.results / "report.html"
+    drawing.dataset["samples"] = [{"tag": "bent", "purity": 0.8, "check": 40}]
+    before = shown(report)
+    drawing.run("samples")
+    waiting = set(project.read("samples/bent.check.csv")["subject_id"])
+    (earlier,) = project.results.rglob("report.html")
+    assert before & waiting and not shown(earlier) and "Does text help" in earlier.read_text()
+    drawing.run("report")
+    assert len(shown(report)) > 10 and not shown(report) & waiting
 
 
 def test_words_that_only_uncatalogued_subjects_have_are_learned(encoders, tmp_path):

@@ -7,11 +7,12 @@ from urllib.parse import quote
 
 import pandas as pd
 
-from talktag.files.ids import among
+from talktag.files.ids import among, keys_of
 from talktag.images.lists import Entry, images_of
 from talktag.images.thumbnails import thumbnail_url
 from talktag.labels.matrix import indicator_matrix
 from talktag.labels.pairs import labels_in
+from talktag.labels.verdict_files import read_verdicts
 from talktag.model.predictions import Predictions
 
 PER_GALLERY = 6
@@ -40,6 +41,11 @@ def link_to(subject_id: str, template: str | None) -> str | None:
     return template and template.replace("{subject_id}", quote(subject_id, safe=""))
 
 
+def waiting_in(check_files: Iterable[str]) -> pd.Series:
+    """The keys of the drawn subjects that have yet to be judged, by a person who must not know the answer."""
+    return read_verdicts(check_files)["key"]
+
+
 def card_maker(
     subjects: pd.DataFrame, listed: Iterable[Entry], kinds: Mapping[str, str], link: str | None
 ) -> Callable[[str, str], Card]:
@@ -57,18 +63,27 @@ def card_maker(
 
 
 def galleries(
-    scored: pd.DataFrame, test: pd.DataFrame, tags: Sequence[str], card: Callable[[str, str], Card], images: int
+    scored: pd.DataFrame,
+    test: pd.DataFrame,
+    tags: Sequence[str],
+    card: Callable[[str, str], Card],
+    images: int,
+    waiting: pd.Series,
 ) -> dict[str, list[Gallery]]:
-    """`scored` holds the catalogue tagger's held-out scores, and each subject's `tags` and `denied` ones."""
+    """`scored` holds the catalogue tagger's held-out scores, and each subject's `tags` and `denied` ones.
+
+    The subjects that are `waiting` in a draw are counted, and not shown.
+    """
     count = max(2, min(PER_GALLERY, MOST_THUMBNAILS // (4 * len(tags) * max(images, 1))))
     pairs = Predictions.from_table(scored).long_form(tags)
     pairs["given"], pairs["denied"] = (indicator_matrix(scored[name], tags).ravel() for name in ("tags", "denied"))
     pairs["test"] = among(pairs["subject_id"], test["subject_id"])
     pairs["familiar"] = scored["familiar"].to_numpy(bool).repeat(len(tags))
+    pairs["hidden"] = among(keys_of(pairs["subject_id"]), waiting)
     known = labels_in(test).known
 
     def gallery(title: str, rows: pd.DataFrame, counted: bool = True) -> Gallery:
-        shown = rows[["subject_id", "probability", "familiar"]].head(count).to_numpy()
+        shown = rows.loc[~rows["hidden"], ["subject_id", "probability", "familiar"]].head(count).to_numpy()
         cards = [card(each, f"probability {chance:.2f}" if usual else "unfamiliar") for each, chance, usual in shown]
         return Gallery(title, len(rows) if counted else None, cards)
 

@@ -36,5 +36,6 @@ class ReportInputs(Record):
     tagger_per_tag: Path
     tagger_summary: Path
     samples: Path | None
+    to_check: list[str]  # the check file of each sample, which no rule makes, so it is not a Path
     sample_figures: list[Path]
     topics: Path | None

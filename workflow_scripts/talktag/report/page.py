@@ -16,7 +16,7 @@ from talktag.images.thumbnails import data_url
 from talktag.machine.installation import package_versions
 from talktag.model.description import read_description
 from talktag.report import findings, provenance, tables
-from talktag.report.galleries import card_maker, galleries, link_to
+from talktag.report.galleries import card_maker, galleries, link_to, waiting_in
 from talktag.report.inputs import ReportInputs
 from talktag.tagging.candidates import tag_rates
 
@@ -62,7 +62,8 @@ def _data(given: ReportInputs, tags: list[str]) -> dict[str, object]:
     unlisted = forum_only(pd.read_parquet(given.forum_subjects), pd.read_parquet(given.subject_tags))
     drift, unusable = findings.drift(funnel, tags), problems(entries(*given.manifests))
     return {
-        "about_data": list(findings.about_data(funnel, drift, len(unlisted), len(unusable))),
+        "about_subjects": list(findings.about_subjects(funnel)),
+        "about_drift": findings.about_drift(drift),
         "forum": read_json(given.forum) if given.forum else None,
         "funnel": tables.funnel_by_tag(funnel),
         "image_problems": unusable.assign(path=[Path(path).name for path in unusable["path"]]),
@@ -81,9 +82,14 @@ def _scores(given: ReportInputs, dataset: pd.DataFrame, tags: list[str]) -> dict
     per_tag = pd.concat([pd.read_parquet(given.per_tag), tagger])
     summary = pd.concat(map(pd.read_parquet, (given.summary, given.tagger_summary)))
     judged = findings.verdicts(tagger, per_tag)
+    text, tuning = (findings.answers_to(each, comparisons) for each in ("does text help", "does tuned beat paper"))
     return {
+        "about_text": list(findings.about_text(text)),
+        "gain_from_text": tables.gain_from_text(text, summary),
+        "about_recipes": list(findings.about_recipes(tuning)),
+        "gain_from_tuning": tables.gain_from_tuning(tuning, summary),
         "about_the_tagger": list(findings.about_the_tagger(judged, int((dataset["split"] == "test").sum()))),
-        "about_models": list(findings.about_models(summary, comparisons)),
+        "about_models": findings.about_models(summary),
         "overview": tables.overview(judged),
         "judged": judged.to_dict("records"),
         "results": tables.results(per_tag, summary, rarest_first(dataset, tags)),
@@ -97,10 +103,12 @@ def _pictures(given: ReportInputs, dataset: pd.DataFrame, tags: list[str]) -> di
     subjects = pd.concat([pd.read_parquet(given.background), forum]).drop_duplicates("subject_id")
     scored = subjects.merge(pd.read_parquet(given.held_out), on="subject_id")
     card = card_maker(subjects, entries(*given.manifests, *given.other_images), given.kinds, given.link)
-    shown = galleries(scored, dataset[dataset["split"] == "test"], tags, card, len(given.kinds))
+    waiting = waiting_in(given.to_check)
+    shown = galleries(scored, dataset[dataset["split"] == "test"], tags, card, len(given.kinds), waiting)
     return {
         "card": card,
         "galleries": shown,
+        "waiting": set(waiting),
         "rates": tag_rates([scored], tags).dropna(axis="columns", how="all"),
         "about_familiarity": list(findings.about_familiarity(scored)),
     }
