@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from urllib.parse import quote
 
 import pandas as pd
 
@@ -14,6 +13,7 @@ from talktag.labels.matrix import indicator_matrix
 from talktag.labels.pairs import labels_in
 from talktag.labels.verdict_files import read_verdicts
 from talktag.model.predictions import Predictions
+from talktag.report.rendering import link_to
 
 PER_GALLERY = 6
 # Keeps the report small, however many tags and images there are.
@@ -35,10 +35,6 @@ class Gallery:
     title: str
     total: int | None
     cards: list[Card]
-
-
-def link_to(subject_id: str, template: str | None) -> str | None:
-    return template and template.replace("{subject_id}", quote(subject_id, safe=""))
 
 
 def waiting_in(check_files: Iterable[str]) -> pd.Series:

@@ -1,43 +1,34 @@
 """Putting the report together."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from pathlib import Path
 
-import jinja2
 import pandas as pd
 
 from talktag.catalogue.crossmatch import forum_only
 from talktag.evaluation.paper_tables import MODEL_TITLES, rarest_first
-from talktag.evaluation.typesetting import Estimate
-from talktag.files.outputs import SIMULATED, read_json
+from talktag.files.outputs import read_json
 from talktag.images.lists import entries, problems
 from talktag.images.thumbnails import data_url
 from talktag.machine.installation import package_versions
 from talktag.model.description import read_description
 from talktag.report import findings, provenance, tables
-from talktag.report.galleries import card_maker, galleries, link_to, waiting_in
+from talktag.report.galleries import card_maker, galleries, waiting_in
 from talktag.report.inputs import ReportInputs
+from talktag.report.rendering import link_to, render
 from talktag.tagging.candidates import tag_rates
 
 ROWS_SHOWN = 500
 
 
 def render_report(given: ReportInputs, simulated: bool) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {"cell": _cell, "heading": tables.heading}
     tags, dataset = list(read_json(given.targets)), pd.read_parquet(given.dataset)
     chosen = read_description(given.model.parent)
-    return environment.get_template("report.html").render(
-        name=given.name,
-        date=f"{datetime.now(UTC):%Y-%m-%d}",
-        simulated=simulated and SIMULATED,
+    return render(
+        Path(__file__).with_name("templates") / "report.html",
+        given.name,
+        simulated,
+        heading=tables.heading,
         rows_shown=ROWS_SHOWN,
         link_to=lambda subject_id: link_to(subject_id, given.link),
         figures={path.stem: _picture(path) for path in given.figures},
@@ -121,15 +112,3 @@ def _picture(path: Path) -> str:
 def _records(path: Path | None) -> Sequence[object]:
     table = pd.read_parquet(path) if path else pd.DataFrame()
     return table.astype(object).where(table.notna(), None).to_dict("records")
-
-
-def _cell(value: Estimate | str | float | pd.Timestamp) -> str:
-    if isinstance(value, Estimate | str):
-        return str(value)
-    if pd.isna(value):
-        return ""
-    if isinstance(value, bool):
-        return "yes" if value else ""
-    if isinstance(value, pd.Timestamp):
-        return f"{value:%Y-%m-%d}"
-    return f"{value:.3f}" if isinstance(value, float) else f"{value:,}"
