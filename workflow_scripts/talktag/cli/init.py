@@ -42,6 +42,7 @@ from talktag.workflow.plan import Plan
 @click.option("--exclude-boards", multiple=True, metavar="TITLE...", help="To use every board but these.")
 @click.option("--columns", multiple=True, metavar="OURS=YOURS...", help="Such as subject_id=zid.")
 @click.option("--date-order", type=click.Choice(["day_first", "month_first"]))
+@click.option("--simulated", is_flag=True, help="Mark every result as simulated.")
 @click.option("--name", default="project", help="Of the data set.")
 @click.option("--output", type=Path, default="talktag.yaml", metavar="FILE")
 def command(
@@ -54,6 +55,7 @@ def command(
     columns: Sequence[str],
     mosaics: Sequence[str],
     size: str | None,
+    simulated: bool,
     **options: object,
 ) -> None:
     """Write a first configuration."""
@@ -68,6 +70,7 @@ def command(
     catalogue = catalogue or (votes if mosaics else None)
     forum = {"comments": "none", **given, "columns": dict(pair.partition("=")[::2] for pair in columns)}
     sections: dict[str, object] = {
+        "simulated": simulated,
         "forum": forum,
         "votes": votes and {"path": votes, "encoding": given["encoding"], **counting},
         "catalogue": catalogue and {"path": catalogue, "id": id_column or "", "encoding": catalogue_encoding},
@@ -96,6 +99,7 @@ def _proposed(name: str, asked: Dataset, id_column: str | None) -> tuple[str, li
     if asked.forum:
         sources.append(propose_hashtags(asked.forum, name, sources[0].names if sources else ()))
     lines = ['root: "."  # relative to where talktag runs; the paths below are relative to it']
+    lines += ["simulated: true"] * asked.simulated
     lines += [line for source in reversed(sources) for line in source.section]
     if asked.catalogue:
         lines += catalogue_lines(asked.catalogue, [key for source in sources for key in source.keys], asked.images)

@@ -1,0 +1,69 @@
+"""The tutorials, with their commands and code taken from the pages. Only the encoders differ: they are tiny."""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+from functools import partial
+
+import pytest
+from astropy.table import Table
+
+import talktag
+from projects import CHECKOUT, Project, base_config
+from talktag.cli.main import TARGETS, main
+
+
+class Reader:
+    """Does what a page says, in an empty folder."""
+
+    def __init__(self, folder, encoders):
+        self.folder, self.names, self.shown = folder, {}, ""
+        self.tiny = {key: value for key, value in base_config(encoders).items() if key in ("encoders", "training")}
+        paths = os.pathsep.join([str(CHECKOUT / "workflow_scripts"), Project.warm["PYTHONPATH"]])
+        self.env = os.environ | Project.warm | {"PYTHONPATH": paths}
+
+    def follow(self, page):
+        for language, block in re.findall(r"(?ms)^```(\w+)\n(.*?)^```", (CHECKOUT / "docs" / page).read_text()):
+            getattr(self, language)(block)
+
+    def sh(self, block):
+        python = shlex.join([sys.executable, "-c", "from talktag.cli.main import main; main()"])
+        script = f'set -e; talktag() {{ {python} "$@"; }}\n{block}'
+        done = subprocess.run(["bash", "-c", script], cwd=self.folder, env=self.env, capture_output=True, text=True)
+        assert not done.returncode, done.stdout + done.stderr
+        self.shown += done.stdout
+
+    def python(self, block):
+        exec(block, self.names)
+
+
+@pytest.fixture
+def reader(tmp_path, encoders, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return Reader(tmp_path, encoders)
+
+
+def test_a_model_in_a_notebook(reader, monkeypatch):
+    tiny = {"encoders": reader.tiny["encoders"]["tuned"], **reader.tiny["training"]["tuned"]}
+    monkeypatch.setattr(talktag, "train", partial(talktag.train, **tiny))
+    reader.follow("tutorial-notebook.md")
+    assert reader.names["scores"]["support"].sum() == 100
+    tags = Table.read("tags.fits").to_pandas()
+    is_bent = (reader.names["truth"]["shape"] == "bent").to_numpy()
+    assert tags["simulated"].all() and tags["p_bent"][is_bent].mean() > 0.7 > 0.2 > tags["p_bent"][~is_bent].mean()
+
+
+def test_the_example_replaces_nothing(tmp_path):
+    with pytest.raises(SystemExit, match="is already there"):
+        main(["example", str(tmp_path)])
+
+
+def test_the_help_and_the_manual_list_every_target(capsys):
+    rules = (CHECKOUT / "rules/targets.smk").read_text() + (CHECKOUT / "Snakefile").read_text()
+    assert sorted(TARGETS) == sorted(re.findall(r"^rule (\w+):", rules, re.M))
+    with pytest.raises(SystemExit):
+        main(["--help"])
+    assert set(TARGETS) <= set(re.findall(r"^ +(\w+)  +\w", capsys.readouterr().out, re.M))
+    assert set(TARGETS) <= set(re.findall(r"`(\w+)`", (CHECKOUT / "docs/outputs.md").read_text().split("\n## ")[0]))
