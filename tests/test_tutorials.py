@@ -7,6 +7,7 @@ import subprocess
 import sys
 from functools import partial
 
+import pandas as pd
 import pytest
 from astropy.table import Table
 
@@ -35,6 +36,10 @@ class Reader:
         assert not done.returncode, done.stdout + done.stderr
         self.shown += done.stdout
 
+    def yaml(self, block):
+        with (self.folder / "talktag.yaml").open("a") as file:
+            file.write(block)
+
     def python(self, block):
         exec(block, self.names)
 
@@ -43,6 +48,16 @@ class Reader:
 def reader(tmp_path, encoders, monkeypatch):
     monkeypatch.chdir(tmp_path)
     return Reader(tmp_path, encoders)
+
+
+def test_from_an_export_to_a_consensus_and_a_digest(reader):
+    reader.follow("tutorial-digest.md")
+    assert "1001,T0,What shape is the source?,Triple,7,8," in reader.shown
+    consensus, truth = pd.read_csv("results/project/audit/consensus.csv"), pd.read_csv("example/truth.csv")
+    assert (consensus["answer"].str.lower() == truth["shape"]).mean() > 0.9 and consensus["simulated"].all()
+    bent = pd.read_csv("results/project/digest/subjects.csv").query("tag == 'bent'").set_index("subject_id")
+    assert bent["volunteers"][1283] == 2 and pd.isna(bent["known"][1283]) and bent["known"].notna().any()
+    assert "1283" in (reader.folder / "results/project/digest.html").read_text().partition("Agreed, and not known")[2]
 
 
 def test_a_model_in_a_notebook(reader, monkeypatch):
@@ -58,6 +73,16 @@ def test_a_model_in_a_notebook(reader, monkeypatch):
 def test_the_example_replaces_nothing(tmp_path):
     with pytest.raises(SystemExit, match="is already there"):
         main(["example", str(tmp_path)])
+
+
+def test_every_link_in_the_manual_leads_somewhere_and_the_readme_lists_every_page():
+    pages = [CHECKOUT / "README.md", CHECKOUT / "CHANGELOG.md", *CHECKOUT.glob("docs/*.md")]
+    for page in pages:
+        for file, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            assert (linked := page.parent / file if file else page).exists(), (page.name, file)
+            titles = re.findall(r"^#+ (.*)", linked.read_text(), re.M) if heading else [""]
+            assert heading in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in titles], page.name
+    assert not [page.name for page in pages[2:] if f"(docs/{page.name})" not in pages[0].read_text()]
 
 
 def test_the_help_and_the_manual_list_every_target(capsys):

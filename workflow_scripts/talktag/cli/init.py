@@ -89,7 +89,8 @@ def command(
     with output.open("x", encoding="utf-8") as file:
         file.write(text)
     print(f"Wrote {output}. Check its {'targets' if sources else 'images'}, then run:")
-    print(f"  talktag {'audit' if sources else 'explore'} --configfile {shlex.quote(str(output))}")
+    first = "audit digest" if "comments" in given else "audit" if sources else "review"
+    print(f"  talktag {first} --configfile {shlex.quote(str(output))}")
 
 
 def _proposed(name: str, asked: Dataset, id_column: str | None) -> tuple[str, list[Proposed]]:

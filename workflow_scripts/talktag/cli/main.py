@@ -18,6 +18,7 @@ SUBCOMMANDS = {
 TARGETS = {
     "all": "The default: audit, tables, report and samples.",
     "audit": "Check the inputs and the labels, and count the votes.",
+    "digest": "Rank the subjects that volunteers agree on.",
     "embed": "Encode the text and the images.",
     "train": "Train the models.",
     "tables": "Score the models, in tables and figures.",
