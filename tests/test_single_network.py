@@ -1,8 +1,12 @@
 """The catalogue's model: one network, that knows its field of view and what is unfamiliar."""
 
+import errno
 import json
+import os
+import sys
 from collections import Counter
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -20,7 +24,10 @@ from talktag.errors import InputError
 from talktag.images import refs
 from talktag.images.preprocessing import render, resize
 from talktag.images.refs import ImageFile, InMemory, Problem
+from talktag.images.repair import level_and_sigma
+from talktag.images.usable import MachineFault
 from talktag.learners.image_network import ImageNetwork
+from talktag.learners.subjects import Subjects
 from talktag.machine.hardware import Hardware
 from talktag.model.familiarity import Familiarity, Spread, common_fields
 from talktag.settings.inputs import Preprocessing
@@ -224,3 +231,40 @@ def test_a_catalogue_with_no_untagged_subject_has_its_familiarity():
 
 def test_a_subject_with_no_input_is_not_familiar(tagger, new_sources):
     assert tagger.predict({"radio": [None, new_sources[0]]})["familiar"].tolist() == [False] * 3 + [True] * 3
+
+
+def tagged_on(threads, tagger, paths):
+    return Tagger(tagger.trained, replace(tagger.hardware, threads=threads)).tag(
+        Subjects(np.arange(len(paths)), images={"radio": [ImageFile(str(path)) for path in paths]})
+    )
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it forks only there")
+def test_many_images_are_shared_among_processes_with_the_same_answers(tagger, new_sources, tmp_path, monkeypatch):
+    paths = [*new_sources * 3, tmp_path / "absent.fits", *new_sources * 3]
+    (alone, unusable), read = tagged_on(1, tagger, paths), refs.read_bytes
+    monkeypatch.setattr(refs, "read_bytes", lambda path: (tmp_path / str(os.getpid())).touch() or read(path))
+    shared, also_unusable = tagged_on(2, tagger, paths)
+    assert len(list(tmp_path.iterdir())) == 3 and also_unusable == unusable
+    np.testing.assert_allclose(shared.probabilities, alone.probabilities, atol=1e-5)
+    for name in ("ids", "predicted", "familiar", "problems"):
+        np.testing.assert_array_equal(getattr(shared, name), getattr(alone, name))
+    assert shared.problems[135] == "missing"
+
+
+def test_a_failing_disk_stops_tagging_from_any_process(tagger, new_sources, monkeypatch):
+    def read(path, usual=Path.read_bytes):
+        if path == new_sources[-1]:
+            raise OSError(errno.EIO, "Input/output error")
+        return usual(path)
+
+    monkeypatch.setattr(Path, "read_bytes", read)
+    with pytest.raises(MachineFault, match=r"^\[Errno 5\] Input/output error, while reading"):
+        tagged_on(2, tagger, new_sources * 6)
+
+
+@pytest.mark.parametrize("count", [1, 2, 99, 100])
+def test_noise_is_measured_by_the_median_deviation(count):
+    plane = np.random.default_rng(count).lognormal(size=(1, count))
+    level = np.median(plane)
+    assert level_and_sigma(plane) == pytest.approx((level, 1.4826 * np.median(np.abs(plane - level))))

@@ -4,6 +4,7 @@ import glob
 import hashlib
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Self
@@ -113,6 +114,11 @@ class Cutout(ImageRef):
 
     def position(self) -> tuple[float, float]:
         return self.ra, self.dec
+
+    def shares_unpacking(self) -> bool:
+        with suppress(BadImage):
+            return self.tile.compressed or self.tile.tile_compressed
+        return False
 
 
 def _places(tile: Tile, to_sky: np.ndarray, side: int) -> np.ndarray:

@@ -80,22 +80,20 @@ def resize(planes: torch.Tensor, size: int) -> torch.Tensor:
     """Bilinear and without aliasing: `interpolate`, but by weighted sums of whole rows, which is far faster."""
     for _ in range(2):
         count, length, width = planes.shape
-        rows, weights = _row_weights(length, size, planes.device)
-        rows = (rows + length * torch.arange(count, device=planes.device).view(-1, 1, 1)).flatten(0, 1)
-        sums = functional.embedding_bag(
-            rows, planes.reshape(-1, width), mode="sum", per_sample_weights=weights.repeat(count, 1)
-        )
+        rows, weights = _row_weights(count, length, size, planes.device)
+        sums = functional.embedding_bag(rows, planes.reshape(-1, width), mode="sum", per_sample_weights=weights)
         planes = sums.view(count, size, width).transpose(1, 2)
     return planes.contiguous()
 
 
-@lru_cache(1024)
-def _row_weights(length: int, size: int, device: torch.device) -> tuple[torch.Tensor, torch.Tensor]:
-    """For each new row, the old rows under its triangle, and their shares."""
+@lru_cache(256)
+def _row_weights(count: int, length: int, size: int, device: torch.device) -> tuple[torch.Tensor, torch.Tensor]:
+    """For each new row of `count` planes, the old rows under its triangle, and their shares."""
     reach, centres = max(length / size, 1), (torch.arange(size).double()[:, None] + 0.5) * length / size
     rows = (centres - reach + 0.5).floor().long() + torch.arange(math.ceil(2 * reach))
     weights = (1 - (rows + 0.5 - centres).abs() / reach).clamp(min=0) * (rows >= 0) * (rows < length)
-    return rows.clamp(0, length - 1).to(device), (weights / weights.sum(1, keepdim=True)).float().to(device)
+    rows = (rows.clamp(0, length - 1) + length * torch.arange(count).view(-1, 1, 1)).flatten(0, 1)
+    return rows.to(device), (weights / weights.sum(1, keepdim=True)).float().repeat(count, 1).to(device)
 
 
 def radii(size: int) -> torch.Tensor:

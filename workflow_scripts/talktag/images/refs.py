@@ -118,7 +118,7 @@ def unpadded(
         elif picture.mode not in ("L", "RGB"):
             picture = picture.convert("RGB")
         bands = [picture] if picture.mode == "L" else picture.split()[:3]
-        pixels = np.array([np.asarray(band) for band in bands]).astype(np.float32)
+        pixels = np.array([np.asarray(band) for band in bands], np.float32)
         pixels /= 255
         return Decoded(pixels, transparent=transparent, eight_bit=True)
 
@@ -177,6 +177,10 @@ class ImageRef:
     def position(self) -> tuple[float, float] | None:
         """Of its subject, in ICRS degrees."""
         return None
+
+    def shares_unpacking(self) -> bool:
+        """Whether its file is unpacked once for many subjects, which every process would have to do anew."""
+        return False
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ LEAST_SPREAD = {1: 0.05, 2: 0.01}
 # A spike is mended only if it would set the scale: if it is this many times as high as anything real.
 SPIKE_HEIGHT = 1.5
 FEWEST_FILLED = 9
+SAMPLED_SIDE = 64  # of the pixels that a level is measured on
 # Of five pixels in a line, the pairs that flank a feature which covers the middle one.
 _FLANKS = ((1, 3), (0, 3), (1, 4))
 
@@ -24,7 +25,7 @@ def without_artefacts(plane: np.ndarray) -> np.ndarray:
     while (fill := _fill_value(plane)) is not None:
         plane[plane == fill] = np.nan
     if (values := plane[~np.isnan(plane)]).size:
-        level = _median(values)
+        level = _middle(np.sort(values[:: math.ceil(len(values) / SAMPLED_SIDE**2)]))
         for sign in (1, -1):
             if not _peaks_smoothly(plane, level, sign):
                 spikes, beside = _spikes(sign * (plane - level))
@@ -32,10 +33,9 @@ def without_artefacts(plane: np.ndarray) -> np.ndarray:
     return plane
 
 
-def _median(values: np.ndarray) -> float:
-    """It reorders them, and takes a fifth of the time of `np.median`."""
-    values.partition(half := len(values) // 2)
-    return float(values[half] if len(values) % 2 else (values[:half].max() + values[half]) / 2)
+def _middle(ordered: np.ndarray) -> float:
+    """Sorting is several times as quick as `np.median`."""
+    return float(ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
 
 
 def _fill_value(plane: np.ndarray) -> float | None:
@@ -151,21 +151,15 @@ def at_field(plane: np.ndarray, reference: tuple[float, float] | None, scale: fl
     return np.pad(kept, list(zip(before, side - before - kept.shape, strict=True)), constant_values=np.nan)
 
 
-SAMPLED_SIDE = 64
-
-
 def level_and_sigma(plane: np.ndarray) -> tuple[float, float]:
     """By the median and the median deviation from it. A clipped image measures no noise, and a blank one NaN."""
     sample = np.sort(plane[:: max(1, len(plane) // SAMPLED_SIDE), :: max(1, plane.shape[1] // SAMPLED_SIDE)], axis=None)
     sample = sample[: sample.searchsorted(np.float32(np.inf))]
     if not len(sample):
         return np.nan, np.nan
-    level = _middle(sample)
-    if sample[0] == sample[len(sample) // 2]:
+    level, middle = _middle(sample), (len(sample) // 2, (len(sample) - 1) // 2)
+    if sample[0] == sample[middle[0]]:
         return level, 0
-    return level, 1.4826 * _middle(np.sort(np.abs(sample - level)))
-
-
-def _middle(ordered: np.ndarray) -> float:
-    """Sorting is several times as quick as `np.median`."""
-    return float(ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
+    # The values nearest to the level are neighbours in the sorted sample, which saves sorting their deviations.
+    low, high = (np.maximum(level - sample[: len(sample) - rank], sample[rank:] - level).min() for rank in middle)
+    return level, 1.4826 * float(low + high) / 2

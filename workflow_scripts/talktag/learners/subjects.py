@@ -56,13 +56,14 @@ class Subjects:
         return len(self.ids)
 
     def take(self, rows: np.ndarray) -> "Subjects":
+        places = np.arange(len(self))[rows].tolist() if self.images else []
         taken = {
             name: own[rows] for name, own in vars(self).items() if isinstance(own, np.ndarray | Labels) and len(own)
         }
         return replace(
             self,
             vectors={name: matrix[rows] for name, matrix in self.vectors.items()},
-            images={name: np.array(own, object)[rows].tolist() for name, own in self.images.items()},
+            images={name: [own[place] for place in places] for name, own in self.images.items()},
             frames=self.frames and Frames(self.frames.pixels, self.frames.places[rows]),
             **taken,  # type: ignore[arg-type]
         )

@@ -1,15 +1,21 @@
 """Running a model over batches, on every core or on a card."""
 
+import multiprocessing
+import sys
 import threading
+import warnings
 from collections import defaultdict, deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import closing
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
+from threadpoolctl import threadpool_limits
+from torch.utils.data import DataLoader, get_worker_info
 
+from talktag.errors import InputError
 from talktag.machine.hardware import Hardware
 
 Item = TypeVar("Item")
@@ -19,6 +25,9 @@ _worker = threading.local()
 
 def in_threads(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Generator[Result, None, None]:
     """`map`, in order, and never far ahead of the consumer. Once that stops, so does any such map within the work."""
+    if get_worker_info():  # each core has its process already
+        yield from map(work, items)
+        return
     before, stopped = torch.get_num_threads(), threading.Event()
 
     def begin() -> None:
@@ -41,6 +50,30 @@ def in_threads(work: Callable[[Item], Result], items: Iterable[Item], threads: i
         stopped.set()
         pool.shutdown(cancel_futures=True)
         torch.set_num_threads(before)
+
+
+def can_fork(hardware: Hardware) -> bool:
+    """Neither a card nor a Mac's libraries survive it."""
+    allowed = sys.platform == "linux" and not multiprocessing.current_process().daemon
+    return allowed and hardware.kind == "cpu" and hardware.threads > 1
+
+
+def in_processes(work: Callable[[Item], Result], items: Sequence[Item], processes: int) -> Iterator[Result]:
+    """`map`, for steps so short that threads would only queue for the interpreter. Only the results are copied."""
+
+    def attempt(item: Item) -> Result | Exception:
+        try:
+            return work(item)
+        except (InputError, MemoryError) as error:  # torch would bury its message in a traceback
+            return error
+
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):  # of more processes than cores
+        options: dict[str, Any] = {"collate_fn": attempt, "prefetch_factor": 8, "generator": torch.Generator()}
+        results = iter(DataLoader(items, None, num_workers=processes, multiprocessing_context="fork", **options))  # type: ignore[arg-type]
+    for result in results:
+        if isinstance(result, Exception):
+            raise result
+        yield result
 
 
 class Halving:

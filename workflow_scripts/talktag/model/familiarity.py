@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -90,16 +89,14 @@ class Familiarity:
                 least_peaks[name], least_islands[name] = min(float(peak), HIGHEST_NOISE_PEAK), float(island)
         return cls(spreads, least_peaks, least_islands) if spreads else None
 
-    def judge(
-        self, subjects: Subjects, features: Features, decoding: Mapping[str, Preprocessing], threads: int
-    ) -> np.ndarray:
+    def judge(self, subjects: Subjects, features: Features, decoding: Mapping[str, Preprocessing]) -> np.ndarray:
         strange = np.zeros(len(subjects), bool)
         for name in self.spreads.keys() & features.keys():
             if (present := ~np.isnan(features[name][:, 0])).any():
                 strange[present] |= self.spreads[name].distances(features[name][present]) > self.spreads[name].limit
         for name in self.least_peaks.keys() & subjects.images.keys():
             least = self.least_peaks[name], self.least_islands.get(name, 0)
-            strange |= (_measured(subjects.images[name], decoding[name], least[1], threads) < least).any(axis=1)
+            strange |= (_measured(subjects.images[name], decoding[name], least[1]) < least).any(axis=1)
         return ~strange
 
 
@@ -128,17 +125,12 @@ def _prominence(pixels: np.ndarray, enough: float) -> tuple[float, float]:
     return heights[best], float(size)
 
 
-def _measured(images: Sequence[Located], how: Preprocessing, enough: float, threads: int = 1) -> np.ndarray:
+def _measured(images: Sequence[Located], how: Preprocessing, enough: float) -> np.ndarray:
     found = np.full((len(images), 2), np.nan)
-
-    def measure(first: int) -> None:
-        for row in range(first, len(images), threads):
-            with suppress(BadImage):
-                if isinstance(image := images[row], ImageRef):
-                    found[row] = _prominence(image.pixels(how.background, how.repair), enough)
-
-    with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(measure, range(threads)))
+    for row, image in enumerate(images):
+        with suppress(BadImage):
+            if isinstance(image, ImageRef):
+                found[row] = _prominence(image.pixels(how.background, how.repair), enough)
     return found
 
 

@@ -83,7 +83,7 @@ class Model:
 
     def predict(self, subjects: Subjects, hardware: "Hardware | None" = None) -> Predictions:
         probabilities, features = self.probabilities_and_features(subjects, hardware)
-        return self.answers(subjects.ids, probabilities, familiar=self.familiar(subjects, features, hardware))
+        return self.answers(subjects.ids, probabilities, familiar=self.familiar(subjects, features))
 
     def probabilities(self, subjects: Subjects, hardware: "Hardware | None" = None) -> np.ndarray:
         return self.probabilities_and_features(subjects, hardware)[0]
@@ -122,9 +122,8 @@ class Model:
             predicted[:, group] &= likeliest == np.arange(len(group))
         return Predictions.of(ids, probabilities, predicted, (self.info.recipe, self.info.name), out_of_fold, familiar)
 
-    def familiar(self, subjects: Subjects, features: Features, hardware: "Hardware | None") -> np.ndarray | bool:
-        threads = hardware.threads if hardware else 1
-        return self.familiarity.judge(subjects, features, self.decoding, threads) if self.familiarity else True
+    def familiar(self, subjects: Subjects, features: Features) -> np.ndarray | bool:
+        return self.familiarity.judge(subjects, features, self.decoding) if self.familiarity else True
 
     def image_vectors(self, subjects: Subjects) -> Features:
         return {name: vectors for name, vectors in subjects.vectors.items() if name in self.decoding}
@@ -160,6 +159,10 @@ class ModelSet:
     simulated: bool = False
     versions: dict[str, str] = field(default_factory=package_versions)
     fields: dict[str, float] = field(default_factory=dict)  # degrees a side, of those images that had one size
+
+    @property
+    def is_distilled(self) -> bool:
+        return all(model.is_distilled for model in self.models)
 
     @property
     def images(self) -> dict[str, Kind]:

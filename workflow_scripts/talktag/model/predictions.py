@@ -44,6 +44,10 @@ class Predictions:
         )
 
     @classmethod
+    def joined(cls, parts: Sequence["Predictions"]) -> "Predictions":
+        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+
+    @classmethod
     def from_table(cls, rows: pd.DataFrame) -> "Predictions":
         probabilities, predicted = (np.array(rows[name].tolist()) for name in ("probabilities", "predicted"))
         ids, models, problems = (

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +15,7 @@ from talktag.files.outputs import Writer
 from talktag.images.refs import ImageRef, Images, Located, Problem
 from talktag.labels.pairs import with_labels
 from talktag.learners.subjects import TEST, Subjects
+from talktag.machine.batches import can_fork, in_processes
 from talktag.machine.checkpoints import hub_folder
 from talktag.machine.hardware import Hardware, choose_hardware
 from talktag.model.description import DESCRIPTION, WEIGHTS, image_names
@@ -34,6 +35,8 @@ from talktag.tagging.given import (
     listed,
     require_usable,
 )
+
+FEWEST_FOR_PROCESSES, SUBJECTS_PER_TASK = 256, 64
 
 
 class Tagger:
@@ -127,6 +130,28 @@ class Tagger:
 
         Also returns each subject's images that proved unusable.
         """
+        found, unusable = self._tag_in_processes(subjects) if self._gains_by_forking(subjects) else self._tag(subjects)
+        several = len(subjects.images) > 1
+        for row, own in enumerate(unusable):
+            reasons = "; ".join(f"{name}: " * several + each.reason for name, each in own.items())
+            found.problems[row] = reasons.encode(errors="replace").decode()
+        return found, unusable
+
+    def _gains_by_forking(self, subjects: Subjects) -> bool:
+        """Beside a single network, most of the time goes on reading images."""
+        if len(subjects) < FEWEST_FOR_PROCESSES or not (self.trained.is_distilled and can_fork(self.hardware)):
+            return False
+        files = {each.path: each for own in subjects.images.values() for each in own if isinstance(each, ImageRef)}
+        return not any(each.shares_unpacking() for each in files.values())
+
+    def _tag_in_processes(self, subjects: Subjects) -> tuple[Predictions, list[dict[str, Problem]]]:
+        # The first subject loads the network, which the processes then share.
+        first, *pieces = np.split(np.arange(len(subjects)), range(1, len(subjects), SUBJECTS_PER_TASK))
+        found, unusable = self._tag(subjects.take(first))
+        rest = list(in_processes(lambda rows: self._tag(subjects.take(rows)), pieces, self.hardware.threads))
+        return Predictions.joined([found, *(own for own, _ in rest)]), [*unusable, *chain(*(own for _, own in rest))]
+
+    def _tag(self, subjects: Subjects) -> tuple[Predictions, list[dict[str, Problem]]]:
         found, unusable = Predictions.of(subjects.ids, self.trained.rates, familiar=False), []
         decoding = {name: how for model in self.trained.models for name, how in model.decoding.items()}
         for places, decoded in self.encoding.decoded(subjects, decoding):
@@ -142,8 +167,4 @@ class Tagger:
                 if len(rows):
                     encoded = self.encoding.encoded(model.info, prepared.take(fits), model.vector_inputs())
                     found.put(rows, model.predict(encoded, self.hardware))
-        several = len(subjects.images) > 1
-        for row, own in enumerate(unusable):
-            reasons = "; ".join(f"{name}: " * several + each.reason for name, each in own.items())
-            found.problems[row] = reasons.encode(errors="replace").decode()
         return found, unusable

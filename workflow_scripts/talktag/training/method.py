@@ -84,7 +84,5 @@ def with_familiarity(trained: Trained, hardware: Hardware) -> Trained:
         usual.append(dict(model.probabilities_and_features(alone, hardware)[1]))
     model = replace(model, familiarity=Familiarity.fit(usual, subjects.take(seen).images, model.inputs))
     familiar, answers = known.copy(), trained.answers.at(subjects.ids)
-    familiar[~known] = model.familiar(
-        subjects.take(~known), {name: own[~known] for name, own in features.items()}, hardware
-    )
+    familiar[~known] = model.familiar(subjects.take(~known), {name: own[~known] for name, own in features.items()})
     return Trained(model, subjects, model.answers(subjects.ids, answers.probabilities, answers.out_of_fold, familiar))
