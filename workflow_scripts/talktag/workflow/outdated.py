@@ -146,6 +146,7 @@ class Results:
         patterns = [str(each) for each in self.patterns if "{sample}" in str(each)]
         stems = {path.stem for path in ours if path.parent == self.root / "samples" and path.suffix == ".fits"}
         stems |= {path.stem for path in ours if path == at(layout.SAMPLE_SUMMARY, self.dataset, sample=path.stem)}
+        stems = {stem for stem in stems if "." not in stem}  # the vetted list and the bins go with their sample
         found = {stem: _existing(each.format(sample=stem) for each in sorted(patterns)) for stem in sorted(stems)}
         return {stem: files for stem, files in found.items() if files}
 
