@@ -2,6 +2,36 @@
 
 TAGGING = lambda w: {"model": str(PLAN.model_folder(w.dataset)), "kinds": data(w).kinds}
 
+COLUMNS = lambda w: jobs.ReadColumns(
+    catalogue=data(w).catalogue,
+    binned=sorted({each.by.column for each in data(w).samples if each.by and w.which == "every"}),
+)
+
+
+rule read_columns:
+    """The kept ones go into predictions, and every one into samples."""
+    input:
+        files_of(COLUMNS),
+        RECORDS,
+    output:
+        f"{WORK}/{{which}}_columns.parquet",
+    log:
+        "logs/{dataset}/read_columns.{which}.log",
+    wildcard_constraints:
+        which="kept|every",
+    priority: 10
+    conda:
+        TABLES_ENV
+    resources:
+        **needs(4, 60),
+    params:
+        settings(COLUMNS, users_files(COLUMNS)),
+    script:
+        "../workflow_scripts/predict/read_columns.py"
+
+
+own_columns = lambda which: expand(rules.read_columns.output[0], which=which, allow_missing=True)[0]
+
 
 rule list_catalogue:
     input:
@@ -132,6 +162,7 @@ rule gather_predictions:
         if_it_has("model", layout.GIVEN_MODEL),
         shards=shards_of(rules.tag_shard.output.tagged),
         targets=layout.TARGETS,
+        columns=lambda w: own_columns("kept") if data(w).catalogue and data(w).catalogue.keep else [],
     output:
         tags=f"{RESULTS}/predictions/tags.parquet",
         catalogue=f"{RESULTS}/predictions/catalogue.parquet",

@@ -63,6 +63,18 @@ def edit_model(**changes):
     path.write_text(json.dumps(json.loads(path.read_text()) | changes))
 
 
+def test_kept_columns_come_with_their_units_and_tag_nothing_again(computed):
+    sources = Table.read("sources.csv")
+    sources["Total_flux"], sources["Maj"] = Table.Column(np.arange(7) / 2, unit="mJy"), np.arange(7)
+    sources.write("sources.fits")
+    options = [*SURVEY, "--catalogue", "sources.fits"]
+    assert "has no column 'flux'" in tag(*options, "--keep", "flux") and not computed
+    assert "Maj" not in tag(*options)
+    tag(*options, "--keep", "total_flux", "Maj", output="tags.fits")
+    table = Table.read("tags.fits")
+    assert table["Total_flux"].unit == "mJy" and table["Maj"].tolist() == list(range(7)) and len(computed) == len(IDS)
+
+
 def test_each_format_holds_the_same_table(computed, capsys):
     expected = tag(*SURVEY)
     assert list(expected) == [

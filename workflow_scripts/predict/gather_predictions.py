@@ -1,5 +1,6 @@
 from pathlib import Path
 
+from talktag.catalogue.own_columns import OwnColumns
 from talktag.files.outputs import SIMULATED
 from talktag.files.topcat import write_fits, write_votable
 from talktag.model.description import read_description
@@ -16,9 +17,11 @@ with running(Gather) as job:
         (Predictions.from_table(rows).long_form(tags) for rows in in_order(shards)),
         job.output.tags,
     )
-    job.write.blocks((catalogue_form(summary.add(rows), tags) for rows in in_order(shards)), job.output.catalogue)
-    write_fits(job.output.catalogue, job.output.fits, cards)
-    write_votable(job.output.catalogue, job.output.votable, cards)
+    own = OwnColumns.read(job.input.columns)
+    blocks = (own.beside(catalogue_form(summary.add(rows), tags)) for rows in in_order(shards))
+    job.write.blocks(blocks, job.output.catalogue)
+    write_fits(job.output.catalogue, job.output.fits, cards, own.about)
+    write_votable(job.output.catalogue, job.output.votable, cards, own.about)
     job.write.blocks(map(problems_in, in_order(shards, ["subject_id", "problems"])), job.output.problems)
     lines = [f"{SIMULATED}."] * job.write.simulated + other_sizes(described, job.settings.images) + summary.lines()
     job.write.text("".join(f"{line}\n" for line in lines), job.output.summary)

@@ -1,7 +1,9 @@
 """The catalogue, as one row per subject."""
 
+import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +21,9 @@ from talktag.settings.sections import Catalogue
 
 # With the id, these tell the header from a title, and the sources from a file's other tables.
 USUAL_NAMES = {"ra": ("ra", "raj2000", "radeg", "ra_icrs"), "dec": ("dec", "dej2000", "dedeg", "de_icrs")}
+# A table of classifications or comments can serve as a catalogue, and samples get published.
+PERSONAL = re.compile(r"(comment)?(user(name|login|id|ip|agent)?|login|email(address)?|volunteer|body)")
+MOST_COLUMNS = 900  # as FITS holds 999
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,7 @@ class CatalogueRows:
     subjects: pd.DataFrame  # key, subject_id, ra and dec; and `split`, if it was asked for
     cells: pd.DataFrame  # the text of the other columns that were asked for
     note: str = ""  # one line on which columns gave the position
+    about: dict[str, Column] = field(default_factory=dict)  # what the file says of each column of `cells`
 
 
 def read_catalogue(
@@ -40,7 +46,7 @@ def read_catalogue(
 
 
 def catalogue_blocks(
-    catalogue: Catalogue, columns: Collection[str] = (), split_column: str | None = None
+    catalogue: Catalogue, columns: Collection[str] = (), split_column: str | None = None, every_column: bool = False
 ) -> Iterator[CatalogueRows]:
     """A subject on several rows takes its position and cells from the first. The last note speaks for them all."""
     path = catalogue.path
@@ -52,6 +58,10 @@ def catalogue_blocks(
         if is_export(table.header):
             table = _subjects_of_export(catalogue, [name for (name,) in required.values()])
         Wanted(required).locate(table.header, path)  # a missing column is the first thing to report
+        about = _described(table, [*(_fit_to_publish(table.header) if every_column else ()), *columns])
+        asked = {f"{{{name}}}": name for name in about}
+        required |= {column: (name,) for column, name in asked.items()}
+        ids = {name for name in about if find(table.header, name) == find(table.header, catalogue.id)}
         positions, otherwise = find_positions(table, catalogue)
         sky = {f"sky {name}": name for position in positions for name in position.names}
         # The position's columns hold those that the user named, which need not be read twice.
@@ -59,7 +69,7 @@ def catalogue_blocks(
         wanted: Columns = required | {column: (name,) for column, name in sky.items()}
         given = {column: name for column, name in sky.items() if name in (catalogue.ra, catalogue.dec)}
         named_columns = {column: name for column, (name,) in required.items()} | given
-        unfilled = {column: name for column, name in named_columns.items() if "." in name}
+        unfilled = {column: name for column, name in named_columns.items() if "." in name and name not in table.header}
         first, wanted = _with_first_column(table, wanted, path)
         seen, known, commented, sources = Numbering(), 0, 0, list[str]()
         # A subject's splits are compared over the whole table.
@@ -88,11 +98,22 @@ def catalogue_blocks(
             if commented:
                 note += f" Rows that start with # were left out: {commented:,}."
             subjects = rows[["key", "subject_id", *(["split"] if split_column else [])]]
-            cells = pd.DataFrame(index=rows.index)
-            for column, name in asked.items():
-                is_id = plain_name(name) == plain_name(catalogue.id)
-                cells[name] = rows["subject_id"] if is_id else rows[column].str.strip()
-            yield CatalogueRows(path, subjects.assign(ra=degrees["ra"], dec=degrees["dec"]), cells, note)
+            cells = {
+                name: rows["subject_id"] if name in ids else rows[column].str.strip() for column, name in asked.items()
+            }
+            subjects = subjects.assign(ra=degrees["ra"], dec=degrees["dec"])
+            yield CatalogueRows(path, subjects, pd.DataFrame(cells, rows.index), note, about)
+
+
+def _fit_to_publish(header: list[str]) -> list[str]:
+    named = (name for name, count in Counter(header).items() if count == 1 and name.strip())
+    return [name for name in named if not PERSONAL.fullmatch(plain_name(name))][:MOST_COLUMNS]
+
+
+def _described(table: OpenTable, names: Iterable[str]) -> dict[str, Column]:
+    """A field within a column goes by the name that it was asked for."""
+    sources = {name: find(table.header, name)[0] for name in names}
+    return {name: Column(name) if keys else table.columns[place] for name, (place, keys) in sources.items()}
 
 
 def is_export(header: Sequence[str]) -> bool:

@@ -44,6 +44,10 @@ def _image_name(described: Description, given: str | None) -> str:
     return str(name)
 
 
+def _names(given: Sequence[str]) -> list[str]:
+    return [name.strip() for each in given for name in each.split(",") if name.strip()]
+
+
 def _check_output(output: Path, catalogue: Path | None, named: Sequence[str]) -> None:
     if output.suffix.lower() not in SUFFIXES or output.is_dir():
         raise InputError(f"--output: {output} must be a file that ends in {', '.join(SUFFIXES)}.")
@@ -98,6 +102,7 @@ def _explained() -> Iterator[None]:
 @click.option("--id", metavar="COLUMN", help="Of the catalogue.")
 @click.option("--ra", metavar="COLUMN", help="With --dec, if the position is not found by itself.")
 @click.option("--dec", metavar="COLUMN")
+@click.option("--keep", multiple=True, metavar="COLUMNS...", help="Of the catalogue, to carry into the table.")
 @click.option("--encoding", default="utf-8", help="Of the catalogue.")
 @click.option("--mosaics", multiple=True, metavar="TILES...", help="FITS files, folders or patterns.")
 @click.option("--size", metavar="ANGLE", help="Of a cutout, such as '3 arcmin'. By default, as in training.")
@@ -119,10 +124,11 @@ def command(
     precision: str,
     cores: int | None,
     encoding: str,
+    keep: Sequence[str],
     **columns: str | None,
 ) -> None:
     """Tag cutouts, or a catalogue on mosaics, with a trained model. Run it again to carry on after a stop."""
-    if cutouts and (catalogue or mosaics or size or any(columns.values())):
+    if cutouts and (catalogue or mosaics or size or keep or any(columns.values())):
         raise InputError("Give either cutouts, or --catalogue with its options. See `talktag tag --help`.")
     if not (cutouts or (catalogue and columns["id"] and mosaics)):
         raise InputError("Give cutouts or folders, or --catalogue with --id and --mosaics. See `talktag tag --help`.")
@@ -135,7 +141,7 @@ def command(
         survey: LooseFiles | Survey = LooseFiles(image, Folders(cutouts, but=[output]), plane)
         if catalogue:
             survey = Survey(
-                Catalogue.model_validate({"path": catalogue, "encoding": encoding, **columns}),
+                Catalogue.model_validate({"path": catalogue, "encoding": encoding, "keep": _names(keep), **columns}),
                 _mosaics(described, image, list(Folders(mosaics, but=[output, catalogue])), size, plane),
             )
         (table := OneTable(model, image, output, device, precision, cores)).require_ours()

@@ -59,8 +59,9 @@ def _from_astropy(table: Table, declared: dict[str, Column] | None = None) -> Op
         said, info = (declared or {}).get(name, Column(name)), column.info
         unit = said.unit or str(getattr(column, "unit", None) or "")
         ucd = said.ucd or str((info.meta or {}).get("ucd", ""))
-        columns.append(Column(name, unit, ucd, said.description or info.description or "", said.frame))
         values.append(column if isinstance(column, np.ndarray) else np.array(list(map(str, column))))
+        description = said.description or info.description or ""
+        columns.append(Column(name, unit, ucd, description, said.frame, _declared_type(values[-1])))
     # IDL, and TOPCAT's column-oriented FITS, write one row that holds an array for each column.
     if len(table) == 1 and all(each.ndim > 1 and each.shape[1] == values[0].shape[1] for each in values):
         values = [each[0] for each in values]
@@ -72,6 +73,11 @@ def _from_astropy(table: Table, declared: dict[str, Column] | None = None) -> Op
 
     frame = _frame_in_keywords(table.meta)
     return OpenTable([replace(column, frame=column.frame or frame) for column in columns], rows)
+
+
+def _declared_type(values: np.ndarray) -> str:
+    name = "str" if values.dtype.kind in "SU" else values.dtype.name
+    return name if values.ndim == 1 and name in ("str", "bool", "float32", "float64") else ""
 
 
 def _frame_in_keywords(keywords: Any) -> str:

@@ -30,6 +30,7 @@ class Column:
     ucd: str = ""
     description: str = ""
     frame: str = ""  # the system and equinox, as the file spells them
+    dtype: str = ""  # str, bool, float32 or float64, if the file says so
 
 
 @dataclass(frozen=True)

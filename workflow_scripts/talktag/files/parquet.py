@@ -15,6 +15,7 @@ from talktag.files.columns import Column, NumberedRows, OpenTable, Wanted
 from talktag.settings import limits
 
 BATCH_ROWS = 2**16
+TYPES = {"string": "str", "large_string": "str", "bool": "bool", "float": "float32", "double": "float64"}
 UNREADABLE = "cannot be read as a .parquet table ({})."
 READING_ERRORS = (OSError, ValueError, pa.ArrowException)
 
@@ -90,4 +91,7 @@ def _columns(schema: pa.Schema, path: Path) -> list[Column]:
             said[each["name"]] = Column(each["name"], each.get("unit", ""), ucd, each.get("description", ""), frame)
     columns = [said.get(name, Column(name)) for name in schema.names]
     units = [(field.metadata or {}).get(b"unit", b"").decode() for field in schema]
-    return [replace(column, unit=column.unit or unit) for column, unit in zip(columns, units, strict=True)]
+    return [
+        replace(column, unit=column.unit or unit, dtype=TYPES.get(str(field.type), ""))
+        for column, unit, field in zip(columns, units, schema, strict=True)
+    ]

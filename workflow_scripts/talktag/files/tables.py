@@ -92,7 +92,7 @@ def _text(value: Any, keys: list[str]) -> str:
     if type(value) is str:
         return value
     if isinstance(value, bytes):
-        return value.decode()
+        return value.decode(errors="backslashreplace")
     if isinstance(value, float):
         # Past 2**53 a float has lost digits. Spelt as a spreadsheet would, it is refused as an id.
         return "" if value != value else f"{value:.15E}" if abs(value) >= 2**53 else str(value)

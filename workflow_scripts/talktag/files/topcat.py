@@ -1,6 +1,7 @@
 """Writing a table as FITS and as VOTable. Rows are streamed, which astropy's own writers cannot do."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from xml.sax.saxutils import quoteattr
 
@@ -11,11 +12,21 @@ import pyarrow.compute as pc
 from astropy.io import fits
 
 from talktag.files.blocks import stream
+from talktag.files.columns import Column
 from talktag.machine.disk import atomic
 
 FITS_BLOCK = 2880
-UCDS = {"subject_id": "meta.id;meta.main", "ra": "pos.eq.ra;meta.main", "dec": "pos.eq.dec;meta.main"}
-UNITS = {"ra": "deg", "dec": "deg"}
+OUR_COLUMNS = (
+    Column("subject_id", ucd="meta.id;meta.main"),
+    Column("ra", "deg", "pos.eq.ra;meta.main"),
+    Column("dec", "deg", "pos.eq.dec;meta.main"),
+)
+# By `_kind`. Any other is written as text.
+FITS_TYPES = {"f": "D", "e": "E", "i": "K", "b": "L"}
+VOTABLE_TYPES = {"f": "double", "e": "float", "i": "long", "b": "boolean"}
+STORED_AS = {"f": ">f8", "e": ">f4", "i": ">i8"}
+LONGEST_NAME = 60  # as a name has to fit on one card
+ROWS = 2**14
 
 Card = tuple[str, str | float, str]  # a header's keyword, value and meaning
 
@@ -30,33 +41,45 @@ def escaped(texts: pd.Series, unfit: str) -> pd.Series:
     return texts.mask(odd, texts[odd].map(_ascii)) if odd.any() else texts
 
 
+def _kind(column: pd.Series) -> str:
+    return "e" if column.dtype == np.float32 else column.dtype.kind
+
+
+def _described(names: Iterable[str], about: Sequence[Column]) -> list[Column]:
+    """Only our own columns are the table's main ones."""
+    known = {each.name: replace(each, ucd=each.ucd.replace(";meta.main", "")) for each in about}
+    known |= {each.name: each for each in OUR_COLUMNS}
+    return [known.get(name, Column(name)) for name in names]
+
+
 def _encoded(column: pd.Series) -> np.ndarray:
     if column.dtype.kind == "b":
         return np.where(column, b"T", b"F")
-    if column.dtype.kind in "fi":
-        return column.to_numpy(f">{column.dtype.kind}8")
+    if _kind(column) in STORED_AS:
+        return column.to_numpy(STORED_AS[_kind(column)])
     return np.array(escaped(column.astype("str"), "[^ -~]").tolist(), bytes)
 
 
-def write_fits_table(blocks: Callable[[], Iterable[pd.DataFrame]], path: Path | str, cards: Iterable[Card]) -> None:
+def write_fits_table(
+    blocks: Callable[[], Iterable[pd.DataFrame]], path: Path | str, cards: Iterable[Card], about: Sequence[Column] = ()
+) -> None:
     """`blocks` gives the rows, in at least one table. It is called twice, as the header needs the widest text."""
     widths: dict[str, int] = {}
     count = 0
     for rows in blocks():
         count += len(rows)
         widths = {name: max(widths.get(name, 1), _encoded(rows[name]).itemsize) for name in rows.columns}
-    formats = {
-        name: {"f": "D", "i": "K", "b": "L"}.get(rows[name].dtype.kind, f"{widths[name]}A") for name in rows.columns
-    }
-    header = fits.BinTableHDU.from_columns(
-        [fits.Column(name, formats[name], UNITS.get(name)) for name in rows.columns]
-    ).header
+    kinds = {name: _kind(rows[name]) for name in rows.columns}
+    formats = (FITS_TYPES.get(kind, f"{widths[name]}A") for name, kind in kinds.items())
+    header = fits.BinTableHDU.from_columns([fits.Column(f"c{at}", each) for at, each in enumerate(formats)]).header
     header["NAXIS2"] = count
-    header.update({f"TUCD{index}": UCDS[name] for index, name in enumerate(rows.columns, 1) if name in UCDS})
+    for number, column in enumerate(_described(kinds, about), 1):
+        name = _ascii(column.name)
+        name = name if len(name) <= LONGEST_NAME else f"{name[:LONGEST_NAME]}_{number}"
+        said = {"TTYPE": name, "TUNIT": column.unit, "TUCD": column.ucd, "TCOMM": column.description}
+        header.update({f"{key}{number}": _ascii(text) for key, text in said.items() if text})
     header.extend((key, _ascii(value) if isinstance(value, str) else value, note) for key, value, note in cards)
-    record = np.dtype(
-        [(name, {"D": ">f8", "K": ">i8"}.get(formats[name], f"S{widths[name]}")) for name in rows.columns]
-    )
+    record = np.dtype([(name, STORED_AS.get(kind, f"S{widths[name]}")) for name, kind in kinds.items()])
     with atomic(path) as file:
         file.write((fits.PrimaryHDU().header.tostring() + header.tostring()).encode())
         for rows in blocks():
@@ -64,17 +87,13 @@ def write_fits_table(blocks: Callable[[], Iterable[pd.DataFrame]], path: Path | 
         file.write(bytes(-file.tell() % FITS_BLOCK))
 
 
-VOTABLE_TYPES = {"f": "double", "i": "long", "b": "boolean"}
-ROWS = 2**14
+def write_fits(source: Path | str, path: Path | str, cards: Sequence[Card], about: Sequence[Column] = ()) -> None:
+    write_fits_table(lambda: stream([source], rows=ROWS), path, cards, about)
 
 
-def write_fits(source: Path | str, path: Path | str, cards: Sequence[Card]) -> None:
-    write_fits_table(lambda: stream([source], rows=ROWS), path, cards)
-
-
-def _field(name: str, kind: str) -> str:
-    attributes = {"name": name, "datatype": VOTABLE_TYPES.get(kind, "unicodeChar"), "ucd": UCDS.get(name)}
-    attributes |= {"unit": UNITS.get(name), "arraysize": None if kind in VOTABLE_TYPES else "*"}
+def _field(column: Column, kind: str) -> str:
+    attributes = {"name": column.name, "datatype": VOTABLE_TYPES.get(kind, "unicodeChar"), "ucd": column.ucd}
+    attributes |= {"unit": column.unit, "arraysize": "" if kind in VOTABLE_TYPES else "*"}
     return f"<FIELD {' '.join(f'{key}={quoteattr(value)}' for key, value in attributes.items() if value)}/>\n"
 
 
@@ -93,9 +112,10 @@ def _cells(column: pd.Series) -> pa.Array:
     return pa.array(column, pa.string())
 
 
-def write_votable(source: Path | str, path: Path | str, cards: Sequence[Card]) -> None:
+def write_votable(source: Path | str, path: Path | str, cards: Sequence[Card], about: Sequence[Column] = ()) -> None:
     fields = "".join(_parameter(*each) for each in cards)
-    fields += "".join(_field(str(name), dtype.kind) for name, dtype in next(stream([source])).dtypes.items())
+    first = next(stream([source]))
+    fields += "".join(_field(column, _kind(first[column.name])) for column in _described(first.columns, about))
     with atomic(path) as file:
         file.write(b'<?xml version="1.0" encoding="utf-8"?>\n')
         file.write(b'<VOTABLE version="1.4" xmlns="http://www.ivoa.net/xml/VOTable/v1.3">\n')

@@ -15,9 +15,11 @@ from urllib.parse import unquote
 import numpy as np
 import pandas as pd
 
+from talktag.catalogue.own_columns import OwnColumns, write_columns
 from talktag.catalogue.table import catalogue_blocks
 from talktag.errors import InputError, sample
 from talktag.files.blocks import MANY_ROWS, stream
+from talktag.files.columns import Column
 from talktag.files.outputs import SIMULATED, Writer, read_json
 from talktag.files.tables import column_names, read_table
 from talktag.files.topcat import Card, write_fits, write_votable
@@ -157,11 +159,15 @@ class OneTable:
             return [*record[2], f"Nothing to do: {self.output} is up to date."]
         kinds = {self.image: read_description(self.model).images[self.image]}
         with self._scratch() as scratch:
+            columns = None
+            if isinstance(survey, Survey) and survey.catalogue.keep:
+                write_columns(survey.catalogue, columns := scratch / "columns.parquet")
             with progress("listing the subjects", 0) as advance:
                 deal(_counted(survey.blocks(), advance), parts := scratch / "parts.arrow")
             answers = Answers(self.work / "answers", self.model, kinds, setup, self._load)
             tag_shard(answers, parts, tagged := scratch / "tagged.parquet")
-            lines = survey.notes + self._write(tagged, finished := scratch / f"finished{self.output.suffix.lower()}")
+            finished = scratch / f"finished{self.output.suffix.lower()}"
+            lines = survey.notes + self._write(tagged, OwnColumns.read(columns), finished)
             kept = self._set_aside()
             finished.replace(self.output)
             Writer().json([[asked, self._state()], lines], self.work / f"{self.output.name}.json")
@@ -209,7 +215,7 @@ class OneTable:
     def _state(self) -> str:
         return fingerprint([self.output.resolve()])
 
-    def _write(self, tagged: Path, path: Path) -> list[str]:
+    def _write(self, tagged: Path, own: OwnColumns, path: Path) -> list[str]:
         described = read_description(self.model)
         tags, write = list(described.targets), Writer(described.simulated)
         summary, unusable = Summary(tags), list[str]()
@@ -222,11 +228,13 @@ class OneTable:
                 unusable.extend(
                     ("  " + rows["file"] + ": " + rows["problem"])[failed][: PROBLEMS_SHOWN - len(unusable)]
                 )
-            return rows[["subject_id", *sky, *probabilities, "predicted_tags", "familiar", "problem", *files]]
+            return own.beside(
+                rows[["subject_id", *sky, *probabilities, "predicted_tags", "familiar", "problem", *files]]
+            )
 
         write.blocks(map(table, in_order([tagged])), source := path.with_name("table.parquet"))
         cards = [*provenance(described), ("USED", ", ".join(sorted(summary.models)), "the model that gave these")]
-        _convert(source, path, cards)
+        _convert(source, path, cards, own.about)
         if unusable:
             unusable.insert(0, "The column `problem` marks each file that could not be used, such as:")
         return [f"{SIMULATED}."] * described.simulated + unusable + summary.lines()
@@ -238,8 +246,8 @@ def _counted(blocks: Blocks, advance: Callable[[int], object]) -> Blocks:
         advance(len(rows))
 
 
-def _convert(source: Path, path: Path, cards: Sequence[Card]) -> None:
+def _convert(source: Path, path: Path, cards: Sequence[Card], about: Sequence[Column]) -> None:
     if writer := {".fits": write_fits, ".vot": write_votable}.get(path.suffix):
-        writer(source, path, cards)
+        writer(source, path, cards, about)
     else:
         Writer().blocks(stream([source]), path, header={key: str(value) for key, value, _ in cards})

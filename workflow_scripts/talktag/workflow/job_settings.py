@@ -1,7 +1,9 @@
 """The settings of those jobs that need more than one section of the configuration."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator
 
 from talktag.images.refs import ImageSource
 from talktag.labels.source import LabelSource
@@ -34,8 +36,14 @@ class Kinds(Record):
     kinds: dict[str, Kind]
 
 
-class ReadCatalogue(Record):
+class ReadColumns(Record):
     catalogue: Catalogue
+    binned: list[str]
+
+
+class ReadCatalogue(Record):
+    # All training follows from this job, and must not be done again for the sake of a kept column.
+    catalogue: Annotated[Catalogue, AfterValidator(lambda given: given.model_copy(update={"keep": []}))]
     images: list[Concrete[ImageSource]]
     split_column: str | None
     root: str
