@@ -15,7 +15,7 @@ from talktag.images.refs import NO_IMAGE, ImageFile
 from talktag.model.predictions import Predictions
 from talktag.settings.sections import Catalogue
 from talktag.tagging import parts
-from talktag.tagging.candidates import missing_tags
+from talktag.tagging.candidates import missing_tags, worth_a_look
 from talktag.tagging.listing import sample_background
 
 
@@ -120,3 +120,8 @@ def test_an_unfamiliar_subject_is_no_candidate():
     found = missing_tags(pieces(rows, 10), ["a", "b"], 5)
     for column, tag in enumerate("ab"):
         assert found["probability"][found["tag"] == tag].tolist() == sorted(tagged.probabilities[1::2, column])[:-6:-1]
+
+
+def test_a_subject_list_is_not_padded_with_unlikely_subjects():
+    missing = pd.DataFrame({"subject_id": list("stuv"), "tag": list("aaab"), "probability": [0.3, 0.08, 0.006, 0.9]})
+    assert worth_a_look(missing.assign(predicted=[False, True, False, True]), "a").tolist() == ["s", "t"]

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from talktag.tagging.tagger import Tagger
 
 SIMILAR = ["like", "subject_id", "similarity"]
+# Below this, volunteers would look at more than ten subjects for each find.
+WORTH_A_LOOK = 0.1
 
 
 def missing_tags(blocks: Iterable[pd.DataFrame], tags: Sequence[str], per_tag: int) -> pd.DataFrame:
@@ -35,6 +37,12 @@ def missing_tags(blocks: Iterable[pd.DataFrame], tags: Sequence[str], per_tag: i
         lowest = kept.min().where(kept.size() == per_tag).reindex(list(tags)).fillna(0).to_numpy()
     assert best is not None
     return best
+
+
+def worth_a_look(missing: pd.DataFrame, tag: str) -> pd.Series:
+    """Of the `missing` tags, the subjects that the model gives this one, or a fair chance of it."""
+    likely = missing["predicted"] | (missing["probability"] >= WORTH_A_LOOK)
+    return missing["subject_id"][likely & (missing["tag"] == tag)]
 
 
 def tag_rates(blocks: Iterable[pd.DataFrame], tags: Sequence[str]) -> pd.DataFrame:
