@@ -1,8 +1,9 @@
 """Do samples keep their promises on simulated catalogues, whatever a person does after seeing the verdicts?
 
-python benchmarks/sample_coverage.py [CATALOGUES [SEED [WORDS_OF_A_CASE]]]
+python benchmarks/sample_coverage.py [CATALOGUES [SEED [PATTERN_OF_CASES]]]
 """
 
+import re
 import shutil
 import sys
 from collections.abc import Callable
@@ -14,8 +15,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
+from talktag.samples.bins import bin_table
+from talktag.samples.draws import NOT_DRAWN, goal_of
 from talktag.samples.intervals import MEASURES
-from talktag.samples.making import Assessed, assess
+from talktag.samples.making import BINNED, Assessed, assess
 from talktag.settings.sections import Sample
 
 
@@ -29,6 +32,9 @@ class Case:
     invisible: float = 0.0  # the share of the tag's subjects that look like all the others
     ceiling: float = 1.0  # the share of the subjects that look as if they had the tag which do
     likeness: float = 1.0  # the correlation of the errors of the model before and after retraining
+    # If given, the separation at no brightness. It rises to the other at full brightness, as the rate does threefold.
+    faint: float | None = None
+    edges: tuple[float, ...] = ()  # of bins in brightness
     unsure: float = 0.0
     check: int = 150
     goal: str = "purity"
@@ -37,11 +43,13 @@ class Case:
 
 def catalogue(case: Case, rng: np.random.Generator, models: int = 2) -> tuple[np.ndarray, ...]:
     """The truth, and the probabilities before and after each retraining."""
-    tagged = rng.random(case.subjects) < case.rate
+    bright = np.linspace(0, 1, case.subjects)
+    tagged = rng.random(case.subjects) < case.rate * (1 if case.faint is None else 0.5 + bright)
+    apart = case.separation if case.faint is None else case.faint + (case.separation - case.faint) * bright
     looks = tagged & (rng.random(case.subjects) >= case.invisible)
     error, *others = rng.normal(size=(models, case.subjects))
     errors = [error, *(case.likeness * error + np.sqrt(1 - case.likeness**2) * other for other in others)]
-    odds = (logit(case.rate) + case.separation * (case.separation * (looks - 0.5) + each) for each in errors)
+    odds = (logit(case.rate) + case.separation * (apart * looks - case.separation / 2 + each) for each in errors)
     truth = tagged & (rng.random(case.subjects) < case.ceiling)
     return truth, *(expit(case.shift + case.slope * each) for each in odds)
 
@@ -58,14 +66,16 @@ class Person:
         self.chances = np.full(case.subjects, np.nan)  # of those that have a verdict
         self.files = np.zeros(case.subjects, int)
         self.settings = {"tag": "simulated", case.goal: 0.9, "check": case.check, "seed": int(rng.integers(10**9))}
+        self.settings["by"] = {"column": "brightness", "edges": case.edges} if case.edges else None
+        self.brightness = np.linspace(0, 1, case.subjects)
 
     def runs(self) -> Assessed:
         judged = np.flatnonzero(~np.isnan(self.chances))
         ids, own = self.ids[judged], {"verdict": self.words[judged], "chance": self.chances[judged]}
         same = {"tag": "simulated", "cleaned": "simulated", "reviewer": "", "rounding": 0.0}
         verdicts = pd.DataFrame({"key": ids, "subject_id": ids, "file": self.files[judged], **own, **same})
-        subjects = pd.DataFrame({"subject_id": self.ids, "probability": self.probability})[self.present]
-        return assess(subjects, verdicts, Sample.model_validate(self.settings), self.draws)
+        subjects = pd.DataFrame({"subject_id": self.ids, "probability": self.probability, BINNED: self.brightness})
+        return assess(subjects[self.present], verdicts, Sample.model_validate(self.settings), self.draws)
 
     def checks(self, share: float = 1, by_chance: bool = False, **settings: object) -> "Person":
         self.settings |= settings
@@ -75,6 +85,14 @@ class Person:
         asked = asked.iloc[: round(share * len(asked))]
         judged = state.ranked["subject_id"][asked.index].astype(int)
         self.chances[judged], self.files[judged] = asked, self.files.max() + 1
+        return self
+
+    def vets(self, *words: str) -> "Person":
+        """Looks at the rest of the sample, and writes down only these verdicts."""
+        state = self.runs()
+        assert state.cut
+        rest = state.ranked["subject_id"][: int(state.cut.row["subjects"])].to_numpy(int)
+        self.chances[rest[np.isnan(self.chances[rest]) & np.isin(self.words[rest], words)]] = NOT_DRAWN
         return self
 
     def said(self, word: str) -> np.ndarray:
@@ -138,6 +156,7 @@ BORDERLINE = Case(subjects=10000, rate=0.3, separation=5.0, ceiling=0.89)
 # No cut reaches the goal here, but an act that hides mistakes makes it seem so.
 IMPURE = Case(ceiling=0.8)
 INCOMPLETE = Case(rate=0.2, invisible=0.12, goal="completeness", check=400)
+FAINT = Case(faint=1.0, separation=4.0, edges=(1 / 3, 2 / 3), check=210)
 CASES = {
     "good model": GOOD,
     "good model, 30,000 subjects": Case(subjects=30000),
@@ -162,6 +181,17 @@ CASES = {
     "completeness 0.9": Case(rate=0.2, goal="completeness"),
     "completeness 0.9, 400 checks": Case(rate=0.2, goal="completeness", check=400),
     "completeness 0.9, 12% invisible": INCOMPLETE,
+    "70% invisible": Case(invisible=0.7),
+    "vetted": after(GOOD, lambda p: p.vets("yes", "no")),
+    "vetted, only yes's written": after(GOOD, lambda p: p.vets("yes")),
+    "record lost, retrained": after(GOOD, lambda p: p.deletes_draws().retrains(), likeness=0.9),
+    "bins: three": FAINT,
+    "bins: rare tag, unequal": replace(FAINT, subjects=20000, rate=0.02, edges=(0.7, 0.95)),
+    "bins: common tag, weak model": replace(FAINT, rate=0.3, faint=0.5, separation=2.5),
+    "bins: five, set after the draw": after(
+        replace(FAINT, edges=()), lambda p: p.sets(by={"column": "brightness", "edges": [0.2, 0.4, 0.6, 0.8]})
+    ),
+    "bins: retrained, no's removed": after(FAINT, lambda p: p.removes("no").retrains(), likeness=0.9),
     "act: good model, no's removed": after(GOOD, lambda p: p.removes("no")),
     "act: good model, no's cutouts deleted": after(GOOD, lambda p: p.rescores("no", np.nan)),
     "act: good model, a third removed": after(GOOD, lambda p: p.removes(share=1 / 3)),
@@ -201,37 +231,66 @@ CASES = {
 }
 
 
-def trial(case: Case, rng: np.random.Generator) -> dict[str, float]:
+def holds(row: pd.Series, name: str, true: float) -> float:
+    return np.nan if np.isnan(true) else float(row[f"{name}_low"] - 1e-9 <= true <= row[f"{name}_high"] + 1e-9)
+
+
+def by_bin(state: Assessed, sample: Sample, truth: np.ndarray) -> dict[str, float]:
+    """Whether each interval of each bin holds the `truth`, which is in the order of the ranking."""
+    assert state.cut and sample.by and state.bins is not None
+    size, held = int(state.cut.row["subjects"]), {}
+    table = bin_table(state.evidence, size, state.bins, sample.by, measured=True)
+    for number, (_, row) in enumerate(table.iterrows()):
+        having = truth & (state.bins == number)
+        shares = {"purity": (having[:size], row["selected"]), "completeness": (having[:size], having.sum())}
+        for name, (part, whole) in (shares | {"fraction": (having, row["subjects"])}).items():
+            held[f"bin {number} {name}"] = holds(row, name, part.sum() / whole if whole else np.nan)
+    return held | {"fraction width": (table["fraction_high"] - table["fraction_low"]).mean()}
+
+
+def played(case: Case, rng: np.random.Generator) -> tuple[Assessed, Sample, np.ndarray]:
+    """Last comes the truth, in the order of the ranking."""
     with TemporaryDirectory() as folder:
         case.story(person := Person(case, rng, Path(folder)))
-        state, sample = person.runs(), Sample.model_validate(person.settings)
+        state = person.runs()
+    return state, Sample.model_validate(person.settings), person.truth[state.ranked["subject_id"].astype(int)]
+
+
+def scored(state: Assessed, sample: Sample, truth: np.ndarray) -> dict[str, float]:
     assert state.cut
-    row, found = state.cut.row, person.truth[state.ranked["subject_id"].astype(int)].cumsum()
+    row, found, (goal, level) = state.cut.row, truth.cumsum(), goal_of(sample)
     every = {"purity": found / np.arange(1, len(found) + 1), "completeness": found / found[-1]}
     true = {name: values[int(row["subjects"]) - 1] for name, values in every.items()} | {"population": found[-1]}
-    other = "completeness" if sample.goal == "purity" else "purity"
+    other = "completeness" if goal == "purity" else "purity"
     widths = {name: row[f"{name}_high"] - row[f"{name}_low"] for name in MEASURES}
     return {
-        **{name: row[f"{name}_low"] - 1e-9 <= true[name] <= row[f"{name}_high"] + 1e-9 for name in MEASURES},
-        "promise": not state.cut.certified or true[sample.goal] >= sample.level,
+        **{name: holds(row, name, true[name]) for name in MEASURES},
+        "promise": not state.cut.certified or true[goal] >= level,
         "certified": state.cut.certified,
         "yield": true[other] if state.cut.certified else np.nan,
-        "best yield": every[other][every[sample.goal] >= sample.level].max(initial=0),
+        "best yield": every[other][every[goal] >= level].max(initial=0),
         "purity width": widths["purity"],
         "completeness width": widths["completeness"],
         "population width": widths["population"] / found[-1],
+        **(by_bin(state, sample, truth) if sample.by else {}),
     }
 
 
+def summarised(trials: pd.DataFrame) -> pd.Series:
+    """Shares of the trials, then medians. The yield is the true value of the measure that was not promised."""
+    shares = trials.loc[:, :"certified"].mean()
+    shares["worst bin"] = trials.filter(like="bin ").mean().min()
+    return pd.concat([shares, trials.filter(regex="yield|width").median()])
+
+
 def measure(case: Case, catalogues: int, seed: int) -> pd.Series:
-    """Shares of the catalogues, then medians. The yield is the true value of the measure that was not promised."""
-    trials = pd.DataFrame(trial(case, np.random.default_rng([seed, index])) for index in range(catalogues))
-    return pd.concat([trials.loc[:, :"certified"].mean(), trials.loc[:, "yield":].median()])
+    rngs = (np.random.default_rng([seed, index]) for index in range(catalogues))
+    return summarised(pd.DataFrame(scored(*played(case, rng)) for rng in rngs))
 
 
 if __name__ == "__main__":
     catalogues, seed, words = sys.argv[1:] + ["100", "2028", ""][len(sys.argv) - 1 :]
-    chosen = {name: case for name, case in CASES.items() if words in name}
+    chosen = {name: case for name, case in CASES.items() if re.search(words, name)}
     table = pd.DataFrame({name: measure(case, int(catalogues), int(seed)) for name, case in chosen.items()}).T
     print(f"Simulated: {catalogues} catalogues a case\n{table.round(3).to_string()}")
-    sys.exit(int(table["promise"].min() < 0.97 or table[list(MEASURES)].to_numpy().min() < 0.93))
+    sys.exit(int(table["promise"].min() < 0.97 or table[[*MEASURES, "worst bin"]].min().min() < 0.93))

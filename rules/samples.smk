@@ -3,7 +3,7 @@
 from talktag.samples import check_file
 
 SAMPLE = lambda w: PLAN.samples(w.dataset)[w.sample]
-STEMS = {stem for name in PLAN.datasets for stem in PLAN.samples(name)}
+STEMS = "|".join(sorted({re.escape(stem) for name in PLAN.datasets for stem in PLAN.samples(name)})) or "(?!)"
 
 
 rule make_sample:
@@ -12,15 +12,17 @@ rule make_sample:
         lambda w: [path for path in files_of(SAMPLE)(w) if path != layout.VERDICTS.format(dataset=w.dataset)],
         catalogue=rules.gather_predictions.output.catalogue,
         targets=layout.TARGETS,
+        columns=if_it_has("catalogue", own_columns("every")),
     output:
-        csv=f"{RESULTS}/samples/{{sample}}.csv",
-        fits=f"{RESULTS}/samples/{{sample}}.fits",
+        sample=[f"{RESULTS}/samples/{{sample}}.{suffix}" for suffix in ("csv", "fits")],
+        vetted=[f"{RESULTS}/samples/{{sample}}.vetted.{suffix}" for suffix in ("csv", "fits")],
         figure=figure(f"{RESULTS}/samples/{{sample}}", "Samples"),
         summary=f"{WORK}/samples/{{sample}}.parquet",
+        bins=f"{WORK}/samples/{{sample}}.bins.parquet",
     log:
         "logs/{dataset}/make_sample.{sample}.log",
     wildcard_constraints:
-        sample="|".join(map(re.escape, sorted(STEMS))) or "(?!)",
+        sample=STEMS,
     conda:
         TABLES_ENV
     resources:
@@ -29,6 +31,28 @@ rule make_sample:
         settings(SAMPLE, lambda w: check_file.watched(SAMPLE(w))),
     script:
         "../workflow_scripts/samples/make_sample.py"
+
+
+rule bin_sample:
+    input:
+        bins=rules.make_sample.output.bins,
+        summary=rules.make_sample.output.summary,
+    output:
+        csv=f"{RESULTS}/samples/{{sample}}.bins.csv",
+        figure=figure(f"{RESULTS}/samples/{{sample}}.bins", "Samples"),
+    log:
+        "logs/{dataset}/bin_sample.{sample}.log",
+    wildcard_constraints:
+        sample=STEMS,
+    localrule: True
+    conda:
+        TABLES_ENV
+    resources:
+        **needs(1, 10),
+    params:
+        settings(),
+    script:
+        "../workflow_scripts/samples/bin_sample.py"
 
 
 rule summarise_samples:
@@ -48,3 +72,15 @@ rule summarise_samples:
         settings(lambda w: jobs.Named(name=" ".join(PLAN.samples(w.dataset)))),
     script:
         "../workflow_scripts/samples/summarise_samples.py"
+
+
+def sample_files(wildcards):
+    files = []
+    for name in PLAN.datasets:
+        if samples := PLAN.samples(name):
+            binned = [stem for stem, each in samples.items() if each.sample.by]
+            files += expand([*rules.make_sample.output, *rules.summarise_samples.output], dataset=name, sample=samples)
+            files += expand(rules.bin_sample.output, dataset=name, sample=binned)
+        for each in samples.values() if workflow.is_main_process and not workflow.dryrun else ():
+            check_file.restore(each)
+    return files

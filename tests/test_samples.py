@@ -5,20 +5,22 @@ import numpy as np
 import pandas as pd
 import pytest
 from astropy.io import fits
+from astropy.table import Table
 from scipy.stats import beta, binom
 
 from projects import CHECKOUT
 from talktag.errors import InputError
-from talktag.figures.samples import purity_and_completeness
+from talktag.figures.samples import fraction_by_bin, purity_and_completeness
 from talktag.files.outputs import Writer, read_json
 from talktag.labels.verdict_files import read_verdicts
 from talktag.machine.digests import fingerprint
-from talktag.samples import check_file
-from talktag.samples.intervals import ESTIMATES, Evidence, curve, tail_for_any_cut
-from talktag.samples.making import make_sample
+from talktag.samples import check_file, draws
+from talktag.samples.counts import Evidence, Side
+from talktag.samples.intervals import ESTIMATES, curve, tail_for_any_cut
+from talktag.samples.making import BINNED, make_sample
 from talktag.samples.summary import write_sample
 from talktag.settings.sections import MakeSample, Sample
-from talktag.workflow.config import parse_config
+from talktag.workflow.plan import Plan
 
 SIMULATION = runpy.run_path(str(CHECKOUT / "benchmarks/sample_coverage.py"))
 
@@ -29,7 +31,10 @@ class Survey:
     def __init__(self, folder, **case):
         self.folder, self.files = folder, []
         columns = SIMULATION["catalogue"](SIMULATION["Case"](**case), np.random.default_rng(5))
-        truth, self.retrained, before = (each[np.argsort(-columns[1])] for each in columns)
+        brightness = np.linspace(0, 1, len(columns[0]))
+        truth, self.retrained, before, self.brightness = (
+            each[np.argsort(-columns[1])] for each in (*columns, brightness)
+        )
         ids = pd.Series([f"{index:06}" for index in range(len(truth))], dtype="str")
         self.catalogue = pd.DataFrame({"subject_id": ids, "ra": 1.0, "dec": 2.0, "probability": before})
         self.truth = pd.Series(truth, ids)
@@ -45,10 +50,19 @@ class Survey:
         self.files.append(self.folder / f"{len(self.files)}.csv")
         Writer().table(change(rows.assign(verdict=np.where(self.truth[rows["subject_id"]], "Y", "N"))), self.files[-1])
 
+    def finds(self, subject_ids):
+        """Outside any draw."""
+        rows = pd.DataFrame({"subject_id": subject_ids, "tag": "bent", "verdict": "yes"})
+        self.files.append(self.folder / f"{len(self.files)}.csv")
+        Writer().table(rows, self.files[-1])
+
     def assert_covered(self, row):
         inside, everyone = (self.truth[each["subject_id"]] for each in (self.made.subjects, self.catalogue))
         true = {"purity": inside.mean(), "completeness": inside.sum() / everyone.sum(), "population": everyone.sum()}
-        assert all(row[f"{name}_low"] <= value <= row[f"{name}_high"] for name, value in true.items()), (row, true)
+        assert all(row[f"{name}_low"] <= value <= row[f"{name}_high"] for name, value in true.items()), (
+            dict(row),
+            true,
+        )
 
 
 @pytest.fixture
@@ -137,14 +151,16 @@ def test_verdicts_outlive_the_model_and_a_second_draw_adds_to_them(survey):
     survey.assert_covered(after)
 
 
-def test_verdicts_wait_for_their_lost_record(survey, tmp_path):
+def test_verdicts_whose_record_is_lost_still_count_with_wider_intervals(survey, tmp_path):
     survey.answer()
     survey.catalogue["probability"], earlier = survey.retrained, survey.asked
     recorded = survey.make()
     (survey.folder / "draws").rename(tmp_path / "backup")
     row = survey.make()
     assert row["status"].startswith("provisional") and "150 verdicts are from a draw that is not on" in row["status"]
-    assert row[ESTIMATES].isna().all() and len(survey.asked) > 100 and earlier.isdisjoint(survey.asked)
+    assert row["checked"] == 150 and row["purity_low"] < recorded["purity_low"]
+    survey.assert_covered(row)
+    assert len(survey.asked) > 100 and earlier.isdisjoint(survey.asked)
     shutil.copytree(tmp_path / "backup", survey.folder / "draws", dirs_exist_ok=True)
     assert survey.make()[ESTIMATES].equals(recorded[ESTIMATES])
 
@@ -214,6 +230,113 @@ def test_an_even_draw_of_one_s_own_needs_no_record(tmp_path, removed):
         survey.catalogue = survey.catalogue[~survey.catalogue["subject_id"].isin(read_wrong(survey))]
     row = survey.make()
     assert row["checked"] == 400 and row["status"].startswith("certified") != removed
+
+
+@pytest.mark.parametrize("reach", [5000, 1000])
+def test_a_draw_of_one_s_own_with_unequal_chances_counts_if_it_reached_everybody(survey, reach):
+    rows = survey.catalogue.sort_values("probability", ascending=False)[["subject_id"]].assign(tag="bent")
+    rows["chance"] = np.where(np.arange(5000) < 600, 0.2, 0.05)
+    rows = rows[:reach][np.random.default_rng(0).random(reach) < rows["chance"][:reach]]
+    Writer().table(rows.assign(verdict=survey.truth[rows["subject_id"]].to_numpy()), survey.folder / "own.csv")
+    survey.files = [survey.folder / "own.csv"]
+    row = survey.make(purity=0.6)
+    if reach == 5000:
+        assert row["status"].startswith("certified") and row["checked"] == len(rows) and not survey.asked
+        survey.assert_covered(row)
+    else:
+        assert row["checked"] == 0 and "count only for their own subjects" in row["status"]
+
+
+def test_the_lost_record_of_a_draw_with_the_earlier_shares_is_made_again(tmp_path, monkeypatch):
+    survey = Survey(tmp_path, separation=4.0)
+    with monkeypatch.context() as patch:
+        patch.setitem(draws.SHARES, "purity", (0.5, 0.32, 0.18))
+        survey.make()
+    survey.answer()
+    shutil.rmtree(tmp_path / "draws")
+    assert survey.make()["status"] == "certified; the record of a draw was missing, and was made again"
+
+
+def test_the_population_s_interval_is_a_quarter_narrower_than_it_was():
+    assert SIMULATION["measure"](SIMULATION["GOOD"], 12, seed=3)["population width"] < 0.75 * 1.2
+
+
+def test_with_no_find_the_population_s_bound_is_the_rule_of_three():
+    chances, places = np.full(10**5, 50 / 10**5), np.arange(50)
+    evidence = Evidence(np.zeros(10**5), chances, places, np.array(["no"] * 50), np.array([places, places]))
+    count = Side(evidence, np.array([10**5]), above=True).assisted(evidence.probability)
+    assert [count.low[0], count.estimate[0], count.high[0]] == pytest.approx([0, 0, 3 / 50 * 10**5], rel=0.02)
+
+
+def test_subjects_that_are_known_bound_the_population_and_leave_the_cut_alone(tmp_path):
+    survey = Survey(tmp_path, subjects=2000, rate=0.02, separation=5.0, invisible=0.2)
+    survey.make()
+    survey.answer()
+    before = survey.make()
+    survey.finds(survey.truth.index[survey.truth])
+    after = survey.make()
+    assert before["population"] < survey.truth.sum() == after["population_low"] == after["vetted"]
+    assert after["population_high"] <= before["population_high"] + 1
+    assert after[["subjects", "checked"]].equals(before[["subjects", "checked"]])
+    survey.assert_covered(after)
+
+
+def test_vetting_gives_the_exact_purity_and_a_list_with_its_completeness(survey):
+    assert not survey.made.to_vet
+    survey.answer()
+    before, drawn = survey.make(), set(read_verdicts(survey.files)["subject_id"])
+    sample = survey.made.subjects["subject_id"]
+    assert not survey.asked and set(survey.made.to_vet) == set(sample) - drawn
+    assert f"{before['unvetted']} subjects are left to vet" in survey.make(vet=True)["status"]
+    assert survey.made.to_check["subject_id"].tolist() == survey.made.to_vet
+
+    survey.answer(lambda rows: rows[rows["verdict"] == "Y"][:100])
+    partly = survey.make(vet=True)
+    assert partly[ESTIMATES].equals(before[ESTIMATES]) and len(survey.asked) == before["unvetted"] - 100
+    survey.answer()
+    row = survey.make(vet=True)
+    assert row["status"] == "certified" and row["checked"] == 150 and survey.made.subjects["subject_id"].equals(sample)
+    assert row["purity_low"] == row["purity_high"] == survey.truth[sample].mean()
+    assert (survey.made.subjects["verdict"] == "yes").tolist() == survey.truth[sample].tolist()
+    vetted = survey.made.vetted["subject_id"]
+    assert set(vetted) == {each for each in {*sample, *drawn} if survey.truth[each]}
+    assert row["vetted_completeness_low"] <= len(vetted) / survey.truth.sum() <= row["vetted_completeness_high"]
+    assert f"list the {len(vetted)} that we confirmed" in row["sentence"]
+    assert read_verdicts(survey.files, drawn=False).empty  # so nothing is trained again
+
+
+def test_a_certificate_that_vetting_disproves_is_withdrawn(survey):
+    survey.answer()
+    assert survey.make(vet=True)["status"].startswith("certified")
+    survey.answer(lambda rows: rows.assign(verdict="no"))
+    row = survey.make(vet=True)
+    assert row["status"].startswith("unreachable") and row["purity_high"] < 0.5
+
+
+def test_bins_correct_a_trend_that_the_model_exaggerates_and_outlive_their_edges(tmp_path):
+    survey = Survey(tmp_path, rate=0.3, faint=0.5, separation=4.0)
+    survey.catalogue[BINNED] = values = np.where(np.arange(5000) % 100, survey.brightness, np.nan)
+    settings = {"check": 400, "by": {"column": "flux", "edges": [0.3, 0.97, 2]}}
+    survey.make(**settings)
+    assert survey.made.bins["fraction"].isna().all()
+    survey.answer()
+    row, bins = survey.make(**settings), survey.made.bins
+    members = [values < 0.3, (values >= 0.3) & (values < 0.97), values >= 0.97, values >= 2, np.isnan(values)]
+    assert bins["subjects"].tolist() == [each.sum() for each in members] and bins["selected"].sum() == row["subjects"]
+    np.testing.assert_equal(bins["from"].to_numpy(), [-np.inf, 0.3, 0.97, 2, np.nan])
+    filled, true = bins.drop(index=3), survey.truth.groupby(np.argmax(members, axis=0)).mean()
+    assert filled["checked"].min() > 40 and true.between(filled["fraction_low"], filled["fraction_high"]).all()
+    assert bins["selected"][0] / bins["subjects"][0] < bins["fraction_low"][0] and pd.isna(bins["fraction"][3])
+    Writer().figure(fraction_by_bin(bins.assign(column="$flux", unit="mJy"), row), [tmp_path / "bins.png"])
+
+    assert survey.make(check=400, by={"column": "size", "edges": 0.5}).equals(row)
+    assert not survey.asked and survey.made.bins["checked"].sum() == 400
+
+
+def test_a_value_on_an_edge_is_in_the_bin_above_it(survey):
+    survey.catalogue[BINNED] = np.float32(0.7)
+    survey.make(by={"column": "flux", "edges": [0.7]})
+    assert survey.made.bins["subjects"].tolist() == [0, 5000]
 
 
 def test_a_try_after_a_failure_is_stricter_and_a_rerun_is_no_try(tmp_path):
@@ -286,7 +409,7 @@ def test_unsure_counts_against_every_bound(survey):
         )
         rows[word] = survey.make(purity=0.01)
     assert rows["unsure"]["population_low"] == rows["no"]["population_low"] < rows["yes"]["population_low"]
-    assert rows["unsure"]["population_high"] == rows["yes"]["population_high"]
+    assert rows["unsure"]["population_high"] >= rows["yes"]["population_high"] > rows["no"]["population_high"]
 
 
 def test_a_purity_out_of_reach_gives_the_best_there_is(tmp_path):
@@ -341,7 +464,7 @@ def test_unfamiliar_subjects_are_in_no_sample_but_are_drawn_and_counted(tmp_path
         row = survey.make(**goal)
         assert row["status"].startswith(status) and strange.isdisjoint(survey.made.subjects["subject_id"])
         assert "2,000 unfamiliar" in row["status"] and "except any of the 2,000" in row["sentence"]
-        assert list(survey.made.subjects) == ["subject_id", "ra", "dec", "probability"]
+        assert list(survey.made.subjects) == ["subject_id", "ra", "dec", "probability", "verdict"]
         survey.assert_covered(row)
     survey.catalogue["familiar"] = False
     row = survey.make()
@@ -360,7 +483,10 @@ def test_stored_draws_open_and_a_later_format_is_refused(tmp_path):
         return make_sample(retrained, verdicts, sample, tmp_path / "sky.draws").summary.iloc[0]
 
     row, expected = make(50), pd.read_json(tmp_path / "expected.json", typ="series")
-    assert row["status"] == "certified" and row[expected.index].tolist() == pytest.approx(expected.tolist())
+    promised = ["subjects", "purity", "purity_low", "purity_high"]
+    assert row["status"] == "certified" and row[promised].tolist() == pytest.approx(expected[promised].tolist())
+    assert row["checked"] == 50 and row["population"] == pytest.approx(expected["population"], rel=0.1)
+    assert row["population_high"] - row["population_low"] < expected["population_high"] - expected["population_low"]
     make(60)
     assert read_json(stated := tmp_path / "sky.draws/format.json") == {"format": 1}
     (tmp_path / "sky.draws/bent-0/0002.parquet").write_bytes(b"cut short")
@@ -387,17 +513,23 @@ def test_fits_takes_any_text_and_an_empty_sample(tmp_path, size):
         ([{"tag": "bent", "purity": 90}], "less than 1"),
         ([{"tag": "bnet", "purity": 0.9}], "Did you mean 'bent'"),
         ([{"tag": "bent", "purity": 0.9}, {"tag": "Bent", "purity": 0.8}], "two samples"),
+        ([{"tag": "bent", "purity": 0.9, "by": {"column": "flux", "edges": [100, 10]}}], "10 comes after 100"),
+        ([{"tag": "bent", "purity": 0.9, "by": {"column": "flux", "edges": []}}], "edges: .*at least 1"),
     ],
 )
 def test_mistaken_settings_are_named(samples, message):
     dataset = {"forum": {"comments": "c.json"}, "tags": {"targets": [{"name": "bent"}, {"name": "compact"}]}}
     with pytest.raises(InputError, match=message):
-        parse_config({"datasets": {"sky": dataset | {"samples": samples}}})
+        Plan({"datasets": {"sky": dataset | {"samples": samples}}})
 
 
 def test_the_workflow_goes_from_a_draw_to_a_certified_sample(project):
     project.config |= {"recipes": ["paper"], "shards": 1}
     project.dataset["samples"] = [{"tag": "bent", "purity": 0.8, "check": 80}]
+    sources = Table.from_pandas(pd.read_csv(project.data / "catalogue.csv"))
+    sources["Flux"] = Table.Column(np.float32(sources["id"] % 50) / 10, unit="mJy")
+    sources.write(project.data / "catalogue.fits")
+    project.dataset["catalogue"]["path"] = "catalogue.fits"
     assert "provisional: needs 80 more checks" in project.run("samples").output
     check, rows = project.results / "samples/bent.check.csv", project.read("samples/bent.check.csv")
     check.unlink()
@@ -410,7 +542,10 @@ def test_the_workflow_goes_from_a_draw_to_a_certified_sample(project):
 
     check.rename(project.data / "checked.csv")
     project.dataset["verdicts"] = "checked.csv"
-    project.run("samples")
+    project.dataset["catalogue"]["keep"] = "flux"
+    project.dataset["samples"][0]["by"] = {"column": "flux", "edges": [2.5]}
+    jobs = {"read_columns", "gather_predictions", "make_sample", "bin_sample", "summarise_samples", "samples"}
+    assert set(project.run("samples").jobs) == jobs
     row, sample = project.read("samples/summary.csv").iloc[0], project.read("samples/bent.csv")
     assert row["status"] == "certified" and row[ESTIMATES].equals(in_place[ESTIMATES])
     assert (sample["subject_id"].astype(int) % 4 == 2).mean() >= row["purity_low"] >= 0.8
@@ -418,3 +553,13 @@ def test_the_workflow_goes_from_a_draw_to_a_certified_sample(project):
     assert list(table["subject_id"]) == sample["subject_id"].tolist()
     assert [header["THRESH"], header["PURE_LO"]] == pytest.approx([sample["probability"].min(), row["purity_low"]])
     assert project.read("samples/bent.check.csv").empty
+    for name in ("samples/bent.fits", "samples/bent.vetted.fits", "predictions/catalogue.fits"):
+        table = Table.read(project.results / name)
+        assert (
+            table["Flux"].unit == "mJy"
+            and (table["Flux"] == np.float32(table["subject_id"].astype(int) % 50) / 10).all()
+        )
+        assert ("id" in table.colnames) == name.startswith("samples")
+    bins = project.read("samples/bent.bins.csv")
+    assert bins["selected"].tolist() == [(sample["Flux"] < 2.5).sum(), (sample["Flux"] >= 2.5).sum()]
+    assert len(project.read("samples/bent.vetted.csv")) == (rows["subject_id"].astype(int) % 4 == 2).sum()

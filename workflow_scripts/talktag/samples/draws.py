@@ -6,6 +6,7 @@ subjects whose permanent random number is below their chance, so that draws over
 
 import hashlib
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -20,7 +21,11 @@ from talktag.machine.digests import text_digest
 from talktag.settings.sections import Sample
 
 # The shares of a draw for the likely subjects, for those just below them, and for the whole catalogue alike.
-SHARES = {"purity": (0.5, 0.32, 0.18), "completeness": (0.1, 0.3, 0.6)}
+SHARES = {"purity": (0.54, 0.2, 0.26), "completeness": (0.1, 0.3, 0.6)}
+# A lost record may be of a draw that was made with these.
+EARLIER_SHARES = (0.5, 0.32, 0.18)
+# With bins, this part of a draw is split evenly among them, and shared out within each as for completeness.
+FOR_BINS = 0.6
 # Chances that agree this closely are the same: a check file gives six digits.
 TOLERANCE = 1e-4
 # Covers the names and columns of the records, the order of their rows, and how `random_numbers` are made.
@@ -48,23 +53,36 @@ def expected_size(probability: np.ndarray, sample: Sample) -> int:
     """Of the sample, if the probabilities were right."""
     if not len(found := probability.cumsum()):
         return 0
-    if sample.goal == "purity":
-        size = int((found >= sample.level * np.arange(1, len(found) + 1)).sum())
+    goal, level = goal_of(sample)
+    if goal == "purity":
+        size = int((found >= level * np.arange(1, len(found) + 1)).sum())
     else:
-        size = 1 + int(np.searchsorted(found, sample.level * found[-1]))
+        size = 1 + int(np.searchsorted(found, level * found[-1]))
     return size and int((probability >= probability[size - 1]).sum())
 
 
-def priorities(probability: np.ndarray, sample: Sample) -> np.ndarray:
-    """What chances are in proportion to: even among the likely subjects, falling below them, and never zero."""
+def priorities(
+    probability: np.ndarray, sample: Sample, bins: np.ndarray | None = None, shares: Sequence[float] = ()
+) -> np.ndarray:
+    """What chances are in proportion to. `bins` has the number of each subject's bin."""
+    fewest = expected_size(probability, sample) if sample.purity else 0
+    priority = _shared_out(probability, shares or SHARES[goal_of(sample)[0]], fewest)
+    if bins is None or len(numbers := np.unique(bins)) == 1:
+        return priority
+    priority *= 1 - FOR_BINS
+    for among in (bins == number for number in numbers):
+        priority[among] += FOR_BINS / len(numbers) * _shared_out(probability[among], SHARES["completeness"])
+    return priority
+
+
+def _shared_out(probability: np.ndarray, shares: Sequence[float], fewest_likely: int = 0) -> np.ndarray:
+    """Even among the likely subjects, falling below them, and never zero."""
     rank = ranks(probability)
     # This count of likely subjects hardly changes if a model scales its probabilities down, or has a long faint tail.
     strength = (probability / probability[0] if probability[0] else np.ones(len(rank))) ** 3
-    likely = max(strength.sum() ** 2 / np.square(strength).sum(), rank[0])
-    if sample.goal == "purity":
-        likely = max(likely, expected_size(probability, sample))
+    likely = max(strength.sum() ** 2 / np.square(strength).sum(), rank[0], fewest_likely)
     parts = (rank <= likely, np.minimum(1, likely / rank) ** 2, np.ones(len(rank)))
-    return np.sum([share * part / part.sum() for share, part in zip(SHARES[sample.goal], parts, strict=True)], axis=0)
+    return np.array([share * part / part.sum() for share, part in zip(shares, parts, strict=True)], float).sum(axis=0)
 
 
 def next_draw(priority: np.ndarray, random: np.ndarray, checked: np.ndarray, count: int) -> np.ndarray:
@@ -163,7 +181,8 @@ class Try:
     def __init__(self, draws: Path, sample: Sample, keys: pd.Series, drawn: np.ndarray, at_least: int = 0) -> None:
         self.path = draws.with_suffix(".tries") / f"{normalise(sample.tag)}.json"
         ranking = pd.util.hash_array(keys.to_numpy(object), categorize=False)
-        self.name = f"{sample.goal} {hashlib.sha256(ranking.tobytes() + np.sort(drawn).tobytes()).hexdigest()[:16]}"
+        digest = hashlib.sha256(ranking.tobytes() + np.sort(drawn).tobytes()).hexdigest()
+        self.name = f"{goal_of(sample)[0]} {digest[:16]}"
         try:
             self._all = read_json(self.path) if self.path.exists() else {}
             before = [each["number"] + (each["outcome"] != "certified") for each in self._all.values()]

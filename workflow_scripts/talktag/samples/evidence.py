@@ -5,7 +5,7 @@ that were not checked are still there. So a draw that was begun counts in full, 
 the subjects that it was drawn among.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import count
 
@@ -14,13 +14,16 @@ import pandas as pd
 from scipy.ndimage import maximum_filter1d, minimum_filter1d
 from scipy.special import bdtr
 
-from talktag.samples.draws import TOLERANCE, Draw, Records
-from talktag.samples.intervals import GONE, Evidence
+from talktag.samples.counts import GONE, Evidence, gamma_quantile
+from talktag.samples.draws import NOT_DRAWN, TOLERANCE, Draw, Records
 
 # On each side, the unchecked subjects that show how far a retraining has moved their part of the ranking.
 NEIGHBOURS = 25
 # What happens less often than this by accident is taken to have a cause.
 UNLIKELY = 0.001
+
+# Gives the priorities with which a lost draw may have been made.
+Designs = Callable[[], Sequence[np.ndarray]]
 
 
 @dataclass(frozen=True)
@@ -29,20 +32,22 @@ class Gathered:
     blank: pd.Series  # by place, the chance of each subject in a begun draw that has no verdict
     seed: int  # for a further draw
     strangers: int  # verdicts on subjects that no draw and no catalogue has
-    unrecorded: int  # verdicts from no known draw
+    unrecorded: int  # verdicts from no known draw, which stand for no other subject
+    off_record: bool  # whether the evidence is a draw with unequal chances and no record, for want of another
     restored: bool  # whether a lost record was made again
     tried_unseen: bool  # whether lost records show that there was an earlier try
 
 
 def gather(
-    verdicts: pd.DataFrame, records: Records, seed: int, probability: np.ndarray, unfamiliar: int, priority: np.ndarray
+    verdicts: pd.DataFrame, records: Records, seed: int, probability: np.ndarray, unfamiliar: int, designs: Designs
 ) -> Gathered:
     """`verdicts` are settled, and indexed by their subject's place among the keys of `records`."""
     subjects, verdicts = len(probability), verdicts[["verdict", "chance", "rounding", "file"]]
     score = np.where(np.arange(subjects) < subjects - unfamiliar, probability, -1)
-    restored = _restore(verdicts[~_explained(verdicts, records.draws)], records, seed, priority)
-    begun = _begun(verdicts, records.draws)
-    files = _by_file(verdicts[~_explained(verdicts, begun)])
+    at_random = verdicts[verdicts["chance"] != NOT_DRAWN]
+    restored = _restore(at_random[~_explained(at_random, records.draws)], records, seed, designs)
+    begun = _begun(_without_coincidences(verdicts, records.draws), records.draws)
+    files = _by_file(unexplained := at_random[~_explained(at_random, begun)])
     lost = {
         each for each in {seed, *records.seeds} for rows in files if _drawn_by(rows, records.random(each), subjects)
     }
@@ -50,6 +55,11 @@ def gather(
 
     chances = _chances(begun, [rows["chance"].iloc[0] for rows in own], subjects)
     parts = [_NO_SUBJECTS, *(_members(draw, begun, score) for draw in begun), *(_own(rows, score) for rows in own)]
+    # Beside another draw these could not be weighed, since the chances that they gave its subjects are not known.
+    whole = [] if begun or own else [rows for rows in (*files, unexplained) if _is_whole(rows, subjects)]
+    for rows in whole[:1]:
+        chances = rows["chance"].reindex(range(subjects), fill_value=rows["chance"].min()).to_numpy()
+        parts.append(_own(rows, score, rows["chance"].to_numpy() / chances[0]))
     drawn = pd.concat(parts, ignore_index=True).drop_duplicates("name")
     drawn["verdict"] = verdicts["verdict"].reindex(drawn["place"], fill_value="").to_numpy(str)
     present = drawn["place"].between(0, subjects - 1)
@@ -64,15 +74,16 @@ def gather(
     )
     # Random numbers are no longer random once somebody may have changed the subjects that have the lowest.
     spoilt = lost | {draw.seed for draw in records.draws if _thinned(draw, begun, score)}
-    uncounted = verdicts.index[~verdicts.index.isin(drawn["place"])]
+    uncounted = at_random.index[~at_random.index.isin(drawn["place"])]
     return Gathered(
         evidence,
         blank=drawn[present & (drawn["verdict"] == "")].set_index("place")["chance"],
         seed=next(each for each in count(seed) if each not in spoilt),
         strangers=int((uncounted >= subjects).sum()),
         unrecorded=int((uncounted < subjects).sum()),
+        off_record=bool(whole),
         restored=restored,
-        tried_unseen=bool(lost) or (restored and len(begun) > 1),
+        tried_unseen=bool(lost and not whole) or (restored and len(begun) > 1),
     )
 
 
@@ -83,22 +94,31 @@ def _explained(verdicts: pd.DataFrame, draws: Sequence[Draw]) -> np.ndarray:
     for draw in draws:
         own = draw.chances[places]
         explained |= draw.holds[places] & (abs(own - chances) <= rounding + TOLERANCE * own)
-    return explained
+    return explained & (chances != NOT_DRAWN)
+
+
+def _without_coincidences(verdicts: pd.DataFrame, draws: Sequence[Draw]) -> pd.DataFrame:
+    """A round chance, such as 0.2 in somebody's own draw, fits some rows of ours too. Most of its file then do not."""
+    fits = pd.Series(_explained(verdicts, draws), verdicts.index, float).where(verdicts["chance"] != NOT_DRAWN)
+    return verdicts.assign(
+        rounding=verdicts["rounding"].mask(fits.groupby(verdicts["file"]).transform("mean") < 0.5, 0)
+    )
 
 
 def _by_file(verdicts: pd.DataFrame) -> list[pd.DataFrame]:
     return [verdicts[verdicts["file"] == file] for file in verdicts["file"].unique()]
 
 
-def _restore(unexplained: pd.DataFrame, records: Records, seed: int, priority: np.ndarray) -> bool:
+def _restore(unexplained: pd.DataFrame, records: Records, seed: int, designs: Designs) -> bool:
     """A lost record can be made again as long as the probabilities are the same."""
     before = len(records.draws)
     for rows in _by_file(unexplained):
-        if rows.index.max() < len(priority):
-            uncertain = rows[rows["chance"].between(0, 1, "neither")]
+        uncertain = rows[rows["chance"] < 1]
+        for priority in (each for each in designs() if rows.index.max() < len(each)):
             scale = (uncertain["chance"] / priority[uncertain.index]).median() if len(uncertain) else np.inf
             if _explained(rows, [again := records.new(seed, np.minimum(1, scale * priority))]).all():
                 records.add(again)
+                break
     return len(records.draws) > before
 
 
@@ -126,6 +146,14 @@ def _is_even_draw(rows: pd.DataFrame, subjects: int) -> bool:
     chance = rows["chance"].iloc[0]
     whole = bdtr(min(len(rows), subjects), subjects, max(chance - rows["rounding"].max(), chance / 2)) > UNLIKELY
     return bool(chance and rows["chance"].nunique() == 1 and whole and rows.index.min() < subjects)
+
+
+def _is_whole(rows: pd.DataFrame, subjects: int) -> bool:
+    """Whether their weights add up to the catalogue, as those of a draw that reached all of it and was answered do."""
+    if not (rows.index < subjects).any():
+        return False
+    weights = 1 / np.r_[rows["chance"], rows["chance"].min()]
+    return bool(gamma_quantile(weights.sum(), weights @ (weights - 1), 1 - UNLIKELY) >= subjects)
 
 
 def _chances(draws: Sequence[Draw], even: Sequence[float], subjects: int) -> np.ndarray:
@@ -180,14 +208,14 @@ def _last_scored(draw: Draw, score: np.ndarray) -> int:
     return int(draw.ranks[: len(score)][score >= 0].max(initial=0))
 
 
-def _own(rows: pd.DataFrame, score: np.ndarray) -> pd.DataFrame:
+def _own(rows: pd.DataFrame, score: np.ndarray, relative: np.ndarray | float = 1.0) -> pd.DataFrame:
     """With no record of where it lay, a subject that was removed or has lost its score may have been the likeliest."""
-    places, chance = rows.index.to_numpy(), rows["chance"].iloc[0]
+    places, chance = rows.index.to_numpy(), rows["chance"].min()
     gone = places >= len(score)
     unscored = ~gone & (score[np.where(gone, 0, places)] < 0)
     too_many = unscored.any() and bdtr(unscored.sum() - 1, (score < 0).sum(), chance) > 1 - UNLIKELY
     start = np.where(gone | (unscored & too_many), 0, places)
-    return _table(places, places, chance, start, np.where(gone, GONE, places), 1.0)
+    return _table(places, places, chance, start, np.where(gone, GONE, places), np.where(gone, relative, 1))
 
 
 def _thinned(draw: Draw, begun: Sequence[Draw], score: np.ndarray) -> bool:

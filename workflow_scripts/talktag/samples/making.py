@@ -13,21 +13,29 @@ from talktag.files.ids import keys_of
 from talktag.labels.names import normalise
 from talktag.labels.verdict_files import CODE, draw_code, places_of, settle
 from talktag.model.predictions import slugs
-from talktag.samples.draws import Records, Try, expected_size, next_draw, priorities
+from talktag.samples.bins import bin_numbers, bin_table
+from talktag.samples.counts import GONE, Evidence
+from talktag.samples.draws import EARLIER_SHARES, NOT_DRAWN, Records, Try, expected_size, next_draw, priorities
 from talktag.samples.evidence import Gathered, gather
-from talktag.samples.intervals import ESTIMATES, GONE, Cut, Evidence, checks_needed, choose_cut
+from talktag.samples.intervals import ESTIMATES, Cut, checks_needed, choose_cut, with_estimates
 from talktag.samples.summary import Outcome, doubts
 from talktag.settings.sections import Sample
+
+# The column that gives the values to bin by. Without it there are no bins.
+BINNED = "binned"
 
 
 @dataclass(frozen=True)
 class Assessed:
     ranked: pd.DataFrame  # the catalogue, by falling probability
+    verdicts: pd.Series  # by place, of each subject that has one of any kind
+    bins: np.ndarray | None
     found: Gathered
     evidence: Evidence
     cut: Cut | None  # None before the first verdict
     asked: pd.Series  # by place, the chance of each subject that needs a verdict
-    random: np.ndarray  # of every subject, in a further draw
+    priority: np.ndarray  # of every subject, in a further draw
+    random: np.ndarray  # likewise
     disputed: list[str]
 
 
@@ -35,7 +43,10 @@ class Assessed:
 class Made:
     subjects: pd.DataFrame
     to_check: pd.DataFrame
+    to_vet: list[str]  # the sample's subjects that have no verdict, once the draw is answered
+    vetted: pd.DataFrame  # all that were judged to have the tag
     summary: pd.DataFrame  # one row
+    bins: pd.DataFrame | None
     curve: pd.DataFrame  # with no bounds where it is only what the model expects
     so_far: pd.Series | None  # the best cut, also where the draw is answered only in part
 
@@ -60,24 +71,34 @@ def assess(
     ranked = catalogue.drop(columns="familiar", errors="ignore").assign(probability=trusted)
     ranked = ranked.sort_values("probability", ascending=False, kind="stable", ignore_index=True)
     keys, probability = keys_of(ranked["subject_id"]), ranked["probability"].fillna(0).to_numpy(float)
-    unfamiliar, priority = len(ranked) - trusted.count(), priorities(probability, sample)
-    settled = settle(verdicts[verdicts["chance"].notna() & (verdicts["cleaned"] == normalise(sample.tag))])
+    values = ranked.pop(BINNED).to_numpy() if BINNED in ranked else None
+    bins = bin_numbers(values, sample.by) if sample.by and values is not None else None
+    unfamiliar, priority = len(ranked) - trusted.count(), priorities(probability, sample, bins)
+    verdicts = verdicts[verdicts["cleaned"] == normalise(sample.tag)]
+    settled = settle(verdicts[verdicts["chance"].notna()])
     rows, everybody = _placed(settled.pairs, keys)
+    judged = _all_judged(rows, verdicts[verdicts["chance"].isna()], keys)
     draws = Records(records, sample.tag, everybody, read_only)
 
-    found = gather(rows, draws, sample.seed, probability, unfamiliar, priority)
+    def designs() -> list[np.ndarray]:
+        return [priority, priorities(probability, sample), priorities(probability, sample, shares=EARLIER_SHARES)]
+
+    found = gather(rows, draws, sample.seed, probability, unfamiliar, designs)
     asked = _further_draw(found, draws, sample.check, priority) if trusted.count() else found.blank.iloc[:0]
-    if len(asked) and asked.index.isin(rows.index).all():  # verdicts whose own record is lost have answered it
-        found = gather(rows, draws, sample.seed, probability, unfamiliar, priority)
+    if len(asked) and asked.index.isin(rows.index).all():  # verdicts from outside this draw have answered it
+        found = gather(rows, draws, sample.seed, probability, unfamiliar, designs)
 
     this_try = Try(records, sample, keys, found.evidence.places, int(found.tried_unseen))
-    evidence = replace(found.evidence, failed_tries=this_try.number)
+    known = {word: judged.index[judged == word].to_numpy() for word in ("yes", "no")}
+    evidence = replace(found.evidence, failed_tries=this_try.number, known=known)
     cut = choose_cut(evidence, sample) if len(evidence.checked) and trusted.count() else None
     # Less than half of a draw gives no hint of how it will end.
     if cut and evidence.representative and len(evidence.checked) >= len(found.blank) and not read_only:
         this_try.record(cut.certified, finished=found.blank.empty)
-    asked, random = asked[~asked.index.isin(rows.index)], draws.random(found.seed)[: len(ranked)]
-    return Assessed(ranked, found, evidence, cut, asked, random, settled.disagreements["subject_id"].unique().tolist())
+    cut = cut and with_estimates(cut, evidence, sample)
+    asked = asked[~asked.index.isin(rows.index) & (not (found.off_record and cut and cut.certified))]
+    random, disputed = draws.random(found.seed)[: len(ranked)], settled.disagreements["subject_id"].unique().tolist()
+    return Assessed(ranked, judged, bins, found, evidence, cut, asked, priority, random, disputed)
 
 
 def make_sample(
@@ -89,9 +110,9 @@ def make_sample(
     ranked = state.ranked.drop(columns=["ra", "dec"]) if state.ranked["ra"].isna().all() else state.ranked
     familiar = evidence.probability[: len(ranked) - evidence.unfamiliar]
     needed = 0 if cut and cut.certified else waiting or None
-    if cut and needed is None:
-        needed = checks_needed(evidence, sample, priorities(evidence.probability, sample), state.random)
-    if cut and (cut.certified or (evidence.representative and not waiting)):
+    if cut and needed is None and not cut.refuted:
+        needed = checks_needed(evidence, sample, state.priority, state.random)
+    if cut and (cut.certified or (evidence.representative and (state.found.off_record or not waiting))):
         size, estimates, curve = int(cut.row["subjects"]), cut.row[ESTIMATES], cut.curve
     else:
         size, estimates, curve = expected_size(familiar, sample), pd.Series(np.nan, ESTIMATES), _expected(familiar)
@@ -105,10 +126,30 @@ def make_sample(
         waiting=waiting,
         needed=needed,
         estimates=estimates,
+        vetted=len(evidence.known["yes"]),
+        unvetted=len(rest := np.setdiff1d(np.arange(size), state.verdicts.index)),
     )
-    summary = outcome.row(doubts(evidence, state.found, state.disputed))
-    so_far = cut.row if cut and evidence.representative else None
-    return Made(ranked.head(size), _check_rows(ranked, state.asked, state.random, sample.tag), summary, curve, so_far)
+    to_vet = _shuffled(pd.Series(NOT_DRAWN, rest if outcome.can_be_vetted else rest[:0]), state.random)
+    to_check = to_vet if sample.vet and not waiting else _shuffled(state.asked, state.random)
+    vetted, by = ranked.iloc[np.sort(evidence.known["yes"])], sample.by
+    return Made(
+        subjects=ranked.head(size).assign(verdict=state.verdicts.reindex(range(size), fill_value="")),
+        to_check=_check_rows(ranked, to_check, sample.tag),
+        to_vet=ranked["subject_id"].iloc[to_vet.index].tolist(),
+        vetted=vetted.assign(selected=vetted.index < size),
+        summary=outcome.row(doubts(evidence, state.found, state.disputed)),
+        bins=bin_table(evidence, size, state.bins, by, outcome.measured) if by and state.bins is not None else None,
+        curve=curve,
+        so_far=cut.row if cut and evidence.representative else None,
+    )
+
+
+def _all_judged(placed: pd.DataFrame, undrawn: pd.DataFrame, keys: pd.Series) -> pd.Series:
+    """By place. A verdict that was given in a draw overrules those that were not."""
+    verdicts = pd.concat(
+        [placed["verdict"], *([_placed(settle(undrawn).pairs, keys)[0]["verdict"]] if len(undrawn) else [])]
+    )
+    return verdicts[~verdicts.index.duplicated() & (verdicts.index < len(keys))]
 
 
 def _placed(verdicts: pd.DataFrame, keys: pd.Series) -> tuple[pd.DataFrame, pd.Series]:
@@ -124,7 +165,10 @@ def _placed(verdicts: pd.DataFrame, keys: pd.Series) -> tuple[pd.DataFrame, pd.S
 
 def _further_draw(found: Gathered, draws: Records, check: int, priority: np.ndarray) -> pd.Series:
     """By place, the chances of the subjects to ask about: the rest of the begun draws, and more up to `check`."""
-    places, verdicts = found.evidence.places, found.evidence.verdicts
+    # A draw with no record leaves the bounds wide, and cannot be added to.
+    places, verdicts = (
+        each[:0] if found.off_record else each for each in (found.evidence.places, found.evidence.verdicts)
+    )
     drawn = places[places != GONE]
     more = min(check - int(((places != GONE) | (verdicts != "")).sum()), len(priority) - len(drawn))
     if more <= 0:
@@ -135,8 +179,11 @@ def _further_draw(found: Gathered, draws: Records, check: int, priority: np.ndar
     return pd.concat([found.blank, pd.Series(chances[new], new)])
 
 
-def _check_rows(ranked: pd.DataFrame, asked: pd.Series, random: np.ndarray, tag: str) -> pd.DataFrame:
-    asked = asked.iloc[np.argsort(random[asked.index] * 2**30 % 1)]  # the last digits have no bearing on being drawn
+def _shuffled(asked: pd.Series, random: np.ndarray) -> pd.Series:
+    return asked.iloc[np.argsort(random[asked.index] * 2**30 % 1)]  # the last digits have no bearing on being drawn
+
+
+def _check_rows(ranked: pd.DataFrame, asked: pd.Series, tag: str) -> pd.DataFrame:
     rows = ranked.iloc[asked.index].drop(columns="probability")
     rows.insert(1, "tag", tag)
     rows.insert(2, "verdict", "")
