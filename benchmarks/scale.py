@@ -5,6 +5,7 @@ The parts are audit, digest, train and idle. Size 1 is the paper's.
 
 import json
 import re
+import shutil
 import sys
 from pathlib import Path
 from typing import Any
@@ -74,13 +75,10 @@ def digest(folder: Path, size: int) -> None:
     """Beside the audit, each from the raw files. The whole catalogue also serves as one of known objects."""
     dataset = write_forum(folder, size) | {"known": [{"name": "all", "path": "catalogue.csv"}]}
     for target in ("audit", "digest"):
-        seconds = 60 * core_minutes(folder, {"datasets": {"big": dataset}}, target, "--forceall")
-        report(
-            f"{target}, size {size}, CPU time",
-            seconds,
-            folder / "logs/big",
-            "*digest*" if target == "digest" else "*.log",
-        )
+        for made in ("results", "logs"):
+            shutil.rmtree(folder / made, ignore_errors=True)
+        seconds = 60 * core_minutes(folder, {"datasets": {"big": dataset}}, target)
+        report(f"{target}, size {size}, CPU time", seconds, folder / "logs/big")
 
 
 def train(folder: Path, size: int) -> None:

@@ -18,15 +18,15 @@ from talktag.settings.sections import Catalogue
 
 def match_known(located: pd.DataFrame, catalogues: Sequence[KnownCatalogue]) -> tuple[pd.DataFrame, list[str]]:
     """Add `known`, the catalogues that have an object within their radius, and `known_as`. Also a note on each."""
-    placed = located[["ra", "dec"]].dropna()
-    matches, notes = [pd.DataFrame(columns=["known", "known_as"], dtype="str")], []
+    placed, notes = located[["ra", "dec"]].dropna(), []
+    found = pd.DataFrame("", located.index, ["known", "known_as"], dtype="str")
     for catalogue in catalogues:
         nearest, note = _nearest(placed, catalogue)
-        described = [f"{catalogue.name}: {name} at {arcsec:.1f} arcsec" for name, arcsec in nearest.to_numpy()]
-        matches.append(pd.DataFrame({"known": catalogue.name, "known_as": described}, nearest.index, dtype="str"))
+        described = [f";{catalogue.name}: {name} at {arcsec:.1f} arcsec" for name, arcsec in nearest.to_numpy()]
+        matches = pd.DataFrame({"known": f";{catalogue.name}", "known_as": described}, nearest.index, dtype="str")
+        found += matches.reindex(located.index, fill_value="")
         notes.append(f"{catalogue.name}: {note} Subjects within {catalogue.radius} of one: {len(nearest):,}.")
-    joined = pd.concat(matches).groupby(level=0).agg(";".join).astype("str")
-    return located.join(joined.reindex(located.index, fill_value="")), notes
+    return located.assign(**{name: found[name].str.removeprefix(";") for name in found.columns}), notes
 
 
 def _nearest(placed: pd.DataFrame, catalogue: KnownCatalogue) -> tuple[pd.DataFrame, str]:
@@ -51,7 +51,7 @@ def _nearest(placed: pd.DataFrame, catalogue: KnownCatalogue) -> tuple[pd.DataFr
 
 
 def read_known(known: KnownCatalogue) -> Iterator[tuple[pd.DataFrame, list[str]]]:
-    """Blocks of `name`, `ra` and `dec`, each with the columns that gave them. Without an `id`, a row has its number."""
+    """Blocks of `name`, `ra` and `dec`, each with the columns that gave them. A row with no id has its number."""
     path, named = known.path, {role: (name,) for role in ("id", "ra", "dec") if (name := getattr(known, role))}
     hints = Wanted(USUAL_NAMES | named, USUAL_NAMES.keys() - named.keys())
     with open_table(path, hints, known.encoding, has_comments=True) as table:
@@ -68,4 +68,8 @@ def read_known(known: KnownCatalogue) -> Iterator[tuple[pd.DataFrame, list[str]]
                 sky, used = read_positions(cells, positions, path)
             except PositionError as error:
                 raise InputError(f"{error.fault}, or name other columns under known.ra and known.dec.") from error
-            yield sky.assign(name=cells[known.id].str.strip() if known.id else "row " + cells.index.astype("str")), used
+            rows = "row " + cells.index.to_series().astype("str")
+            yield (
+                sky.assign(name=cells[known.id].str.strip().replace("", None).fillna(rows) if known.id else rows),
+                used,
+            )
