@@ -36,8 +36,7 @@ include: "rules/targets.smk"
 rule all:
     default_target: True
     input:
-        rules.audit.input,
-        made_by(rules.digest, rules.tables, rules.report),
+        by_default(made_by(rules.audit, rules.digest, rules.tables, rules.report)),
         sample_files,
         [files for name, files in PREDICTIONS.items() if name not in PLAN.trained],
         indexes(PLAN.datasets if PLAN.demo else PLAN.unlabelled),

@@ -16,7 +16,7 @@ CATALOGUE = lambda w: jobs.ReadCatalogue(
 )
 TILES = lambda w: [path for image in data(w).images for path in or_exit(image.watched, PLAN.root(w.dataset))]
 TAGS = lambda w: jobs.CleanTags(
-    tags=data(w).tags,
+    tags=PLAN.tags(w.dataset),
     model=data(w).model and str(PLAN.model_folder(w.dataset)),
     split=None if data(w).tags.targets or data(w).model else data(w).split,
 )

@@ -33,6 +33,9 @@ with running(CleanTags) as job:
         subjects = pd.read_parquet(job.input.subjects, filters=[("status", "==", "matched")])
         tagged = subjects[among(subjects["key"], statements["key"][statements["positive_only"].astype(bool)])]
         cleaned = with_top_targets(clean, tagged, settings, split, Lock(job.wildcards.dataset))
+        # Here the only named targets are those that the review page adds to the most used.
+        if added := [each for each in targets if cleaned.vocabulary.cleaned(each.name) not in cleaned.target_of]:
+            cleaned = clean([*cleaned.targets, *added])
     else:
         cleaned = clean(targets)
     advice = advise(cleaned, settings.targets, settings.ignore)
