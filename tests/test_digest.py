@@ -54,7 +54,7 @@ def test_each_volunteer_counts_once_with_doubts_and_denials_beside(talk):
         ["3", "lens", 1, 0, 0, 2],
         ["4", "ring", 0, 0, 1, 1],
     ]
-    assert digest.subjects.loc[1, ["first_at", "last_at"]].map(lambda time: time.hour).tolist() == [3, 6]
+    assert digest.subjects.loc[1, ["first_at", "last_at"]].tolist() == [f"2023-01-01T0{n}:00:00.000Z" for n in "36"]
     assert digest.targets[COUNTS].to_numpy().tolist()[0] == ["1", "lensing", 2, 0, 0, 5]
     assert "agree on a tag for 2 of the 3 tagged subjects" in page and "</b>, 1 in doubt; denied by 1<" in page
 

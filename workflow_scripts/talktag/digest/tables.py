@@ -101,7 +101,14 @@ def ranked(uses: pd.DataFrame, about: pd.DataFrame) -> pd.DataFrame:
         .reset_index()
     )
     rows = best_first(counts).sort_values("tag", kind="stable").join(about, on="key")
+    rows = rows.assign(first_at=_as_text(rows["first_at"]), last_at=_as_text(rows["last_at"]))
     return rows[["subject_id", "tag", *counts.columns[2:], *about.columns.drop("subject_id")]].reset_index(drop=True)
+
+
+def _as_text(times: pd.Series) -> pd.Series:
+    """As Talk writes them. Writing times with a zone takes pandas longer than all the counting."""
+    texts = np.datetime_as_string(times.dt.tz_localize(None).to_numpy(), "ms", "UTC")
+    return pd.Series(texts, times.index, "str").where(times.notna(), "")
 
 
 def best_first(rows: pd.DataFrame) -> pd.DataFrame:
