@@ -197,6 +197,15 @@ def test_each_line_has_the_same_say_whatever_its_length(tmp_path):
     np.testing.assert_allclose(found, [alone[:2].mean(axis=0), alone[2]], atol=1e-4)
 
 
+def test_a_line_is_encoded_once_whatever_text_it_is_part_of(tmp_path, caplog):
+    checkpoint = bertweet(tmp_path)[0]
+    first = vectors(checkpoint, ["a b\ne", "e"], tmp_path, pooling="lines")
+    with caplog.at_level("INFO"):
+        later = vectors(checkpoint, ["e\na b", "a b\ne\nb b"], tmp_path, pooling="lines")
+    assert "3 inputs: 2 in the store, 1 to encode" in caplog.text
+    np.testing.assert_allclose(later[0], first[0], atol=1e-6)
+
+
 def test_a_long_pair_is_cut_to_the_positions_that_there_are(tmp_path):
     checkpoint, network, tokenizer = bertweet(tmp_path, hf.RobertaForSequenceClassification)
     expected = network(**tokenizer("a " * 6, "b " * 6, return_tensors="pt")).logits

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -57,6 +58,15 @@ class Embedder:
 
     def __call__(self, items: Sequence[str | Located]) -> np.ndarray:
         """One row per text, or per checked image. A row is NaN if there is no usable image."""
+        if self.spec.pooling != "lines" or not len(items):
+            return self._vectors(items)
+        # A terse comment has the same say as a long one, and a new comment costs only its own lines.
+        lines = [str(text).split("\n") for text in items]
+        starts = np.cumsum([0, *map(len, lines[:-1])])
+        sums = np.add.reduceat(self._vectors(list(chain.from_iterable(lines))), starts)
+        return sums[:, :-1] / sums[:, -1:]
+
+    def _vectors(self, items: Sequence[str | Located]) -> np.ndarray:
         digests = list(map(digest_of, items))
         wanted = {digest: item for digest, item in zip(digests, items, strict=True) if digest}
         vectors = self.store.read(list(wanted)) if self.store else {}

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -31,7 +30,7 @@ LONGEST_PAIR = 128
 class TextEncoder:
     """`first` pools the first token of the first window, as the paper does; `mean`, every token of the text.
 
-    `lines` reads each line alone, and gives a terse comment the same say as a long one.
+    `lines` is given single lines. It adds up their windows' directions, and appends how many those are.
     """
 
     def __init__(self, checkpoint: Checkpoint, hardware: Hardware, pooling: str) -> None:
@@ -65,7 +64,7 @@ class TextEncoder:
                 yield [start + row], vector[None]
 
     def _encode(self, texts: list[str]) -> Iterator[tuple[int, np.ndarray]]:
-        kept = self._windows_of(texts)
+        kept = [own[:1] if self.pooling == "first" else own for own in self.windows(texts)]
         windows = [window for own in kept for window in own]
         owners = [row for row, own in enumerate(kept) for _ in own]
         done: dict[int, list[tuple[int, np.ndarray]]] = defaultdict(list)
@@ -81,14 +80,9 @@ class TextEncoder:
                 if len(done[row]) == len(kept[row]):
                     lengths, parts = zip(*done.pop(row), strict=True)
                     if self.pooling == "lines":
-                        yield row, np.mean([part / (np.linalg.norm(part) or 1) for part in parts], axis=0)
+                        yield row, sum(np.append(part / (np.linalg.norm(part) or 1), np.float32(1)) for part in parts)
                     else:
                         yield row, np.average(parts, axis=0, weights=lengths).astype(np.float32)
-
-    def _windows_of(self, texts: list[str]) -> list[list[list[int]]]:
-        if self.pooling == "lines":
-            return [list(chain.from_iterable(self.windows(text.split("\n")))) for text in texts]
-        return [own[:1] if self.pooling == "first" else own for own in self.windows(texts)]
 
     def _pool(self, tokens: torch.Tensor) -> torch.Tensor:
         states = self.model(input_ids=tokens).last_hidden_state
