@@ -70,13 +70,13 @@ def catalogue_blocks(
         given = {column: name for column, name in sky.items() if name in (catalogue.ra, catalogue.dec)}
         named_columns = {column: name for column, (name,) in required.items()} | given
         unfilled = {column: name for column, name in named_columns.items() if "." in name and name not in table.header}
-        first, wanted = _with_first_column(table, wanted, path)
+        first, wanted = with_first_column(table, wanted, path)
         seen, known, commented, sources = Numbering(), 0, 0, list[str]()
         # A subject's splits are compared over the whole table.
         size = np.inf if split_column else MANY_ROWS
         for rows, is_last in _at_least(size, blocks_of(table, Wanted(wanted), path)):
             if first is not None:
-                kept = _without_commented_rows(rows, first)
+                kept = without_commented_rows(rows, first)
                 rows, commented = kept, commented + len(rows) - len(kept)
             if rows.empty:
                 raise InputError(f"{path}: has no rows.")
@@ -218,7 +218,7 @@ def _at_least(size: float, blocks: Iterable[pd.DataFrame]) -> Iterator[tuple[pd.
     yield pd.concat(waiting), True
 
 
-def _with_first_column(table: OpenTable, columns: Columns, path: Path) -> tuple[str | None, Columns]:
+def with_first_column(table: OpenTable, columns: Columns, path: Path) -> tuple[str | None, Columns]:
     """Our name for the column in which a # marks a comment, if there is one, and `columns` with it."""
     first = table.header[0]
     if not table.is_delimited or table.header.count(first) > 1:
@@ -228,7 +228,7 @@ def _with_first_column(table: OpenTable, columns: Columns, path: Path) -> tuple[
     return name, columns if name else {**columns, "": (first,)}
 
 
-def _without_commented_rows(rows: pd.DataFrame, name: str) -> pd.DataFrame:
+def without_commented_rows(rows: pd.DataFrame, name: str) -> pd.DataFrame:
     """A first column in which every value starts with # holds no comments."""
     marked = rows[name][rows[name].str.startswith("#")]
     marked = marked[~marked.str.fullmatch(r"#N/A|#[A-Z/0]+[!?]")]  # a spreadsheet's errors

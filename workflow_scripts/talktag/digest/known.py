@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from talktag.catalogue.coordinates import PositionError, find_positions, read_positions
-from talktag.catalogue.table import USUAL_NAMES, _with_first_column, _without_commented_rows
+from talktag.catalogue.table import USUAL_NAMES, with_first_column, without_commented_rows
 from talktag.digest.settings import KnownCatalogue
 from talktag.errors import InputError
 from talktag.files.columns import Wanted
@@ -61,9 +61,9 @@ def read_known(known: KnownCatalogue) -> Iterator[tuple[pd.DataFrame, list[str]]
         if not positions:
             raise InputError(f"{path}: no column gives a position: {otherwise}.")
         names = [*named.get("id", ()), *(name for position in positions for name in position.names)]
-        first, columns = _with_first_column(table, {name: (name,) for name in names}, path)
+        first, columns = with_first_column(table, {name: (name,) for name in names}, path)
         for block in blocks_of(table, Wanted(columns), path):
-            cells = block if first is None else _without_commented_rows(block, first)
+            cells = block if first is None else without_commented_rows(block, first)
             try:
                 sky, used = read_positions(cells, positions, path)
             except PositionError as error:
