@@ -90,6 +90,7 @@ rule build_index:
     input:
         shards=shards_of(rules.encode_subjects.output),
         encoder=lambda w: SENTENCE_ENCODER(w) if data(w).forum else [],
+        network=lambda w: [IMAGE_ENCODER(w)] if data(w).images else [],
     output:
         subjects=f"{layout.INDEX}/{index.SUBJECTS}",
         description=f"{layout.INDEX}/{index.DESCRIPTION}",

@@ -55,6 +55,18 @@ def test_examples_find_their_kind_and_counter_examples_push_theirs_down(explorer
     assert explorer.nearest(BENT, [DOUBLE, "1006", BENT, "gone"])["subject_id"].tolist() == ["1006", DOUBLE]
 
 
+def test_a_counter_example_that_resembles_the_examples_leaves_the_list_like_them():
+    random = np.random.default_rng(0)
+    wanted, near_misses = random.normal(scale=0.1, size=(2, 20, 2)) + np.array([[[0, 0]], [[0.5, 0]]])
+    beyond, others = random.normal([-1.2, 0], 0.1, (20, 2)), random.normal([0, 9], 3, (200, 2))
+    subjects = pd.DataFrame({"subject_id": map(str, range(260))})
+    explorer = Explorer(subjects, np.vstack([wanted, near_misses, beyond, others]).astype(np.float32))
+    before, after = (explorer.like(["0", "1"], unlike)["subject_id"].astype(int) for unlike in ([], ["20"]))
+    assert (after[:20] < 20).all()
+    assert after.index[after.between(21, 39)].min() >= before.index[before.between(21, 39)].min()
+    assert after.index[after.between(21, 39)].to_numpy().mean() > before.index[before.between(21, 39)].to_numpy().mean()
+
+
 def test_suggestions_follow_yeses_alone_or_noes_alone_and_repeat_nothing(explorer):
     assert len(tags_in(explorer.suggest({}, count=4))) == 4
     assert tags_in(explorer.suggest({BENT: 1.0}, count=3)) == {"bent"}
@@ -84,6 +96,20 @@ def test_what_a_comment_denies_is_found_only_by_words_that_deny_it():
     explorer = Explorer(subjects, np.eye(3, dtype=np.float32), passages=(found, vectors), encode=encode)
     best = [explorer.search(words)["subject_id"][0] for words in ("no host", "#tail", "a host")]
     assert best == ["a", "a", "b"]
+    assert explorer.matching_comments("tail") == {"a": "No host, a #wide_tail"}
+
+
+def test_the_comment_that_matched_is_the_nearest_of_a_subjects_own(explorer):
+    found = passages(pd.DataFrame({"subject_id": ["a", "a", "b"], "body": ["A host", "Tails!", "A host"]}))
+    subjects, vectors = pd.DataFrame({"subject_id": ["a", "b"]}), np.eye(2, dtype=np.float32)
+
+    def matching(words, table=found):
+        given = {"passages": (table, vectors[[0, 1, 0]]), "encode": lambda text: vectors[int("tail" in text)]}
+        return Explorer(subjects, vectors, **given).matching_comments(words)
+
+    assert matching("tail") == {"a": "Tails!"} and matching("host") == {"a": "A host", "b": "A host"}
+    assert matching("tail", found.drop(columns="body")) == {}
+    assert set(explorer.matching_comments("curved tails swept back").values()) == {"curved tails swept back"}
 
 
 def test_a_tag_starts_from_its_model_or_else_from_its_labels(tmp_path):

@@ -9,7 +9,7 @@ from talktag.workflow.job import running
 with running(Record) as job:
     embed = Embedder(text_spec(read_checkpoint(job.input.encoder)), job.hardware(), job.cache)
     encoded = (
-        rows[["subject_id", "denies"]].assign(**{VECTOR: as_cells(directions(embed(rows["text"].tolist())))})
+        rows.drop(columns="text").assign(**{VECTOR: as_cells(directions(embed(rows["text"].tolist())))})
         for rows in stream([job.input.passages], int(job.wildcards.shard), int(job.wildcards.shards))
     )
     job.write.blocks(encoded, job.output[0])

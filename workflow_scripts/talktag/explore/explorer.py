@@ -1,29 +1,40 @@
 """Ranking a catalogue: by oddness, by example, by words, or by what a person's judgements show that they want."""
 
+import warnings
 from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import CancelledError
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from numbers import Real
 from pathlib import Path
+from threading import Event, Lock
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from talktag.errors import InputError
 from talktag.explore.known import BySubject, KnownTags, Rows, read_labels, read_predictions, read_with_vectors
+from talktag.explore.lessons import CANDIDATES, Lesson, can_teach, to_teach
 from talktag.explore.process import Kernel, Process
 from talktag.explore.search import Passages, SentenceEncoder
 from talktag.explore.settings import COMMENTS, DESCRIPTION, HASHTAGS, PASSAGES, SUBJECTS, Description
 from talktag.explore.vectors import drawn
 from talktag.images.lists import from_json
-from talktag.images.refs import Located
+from talktag.images.refs import Images, Located
 from talktag.labels.names import normalise
 from talktag.settings.fields import Kind
+from talktag.settings.inputs import Checkpoint
+
+if TYPE_CHECKING:
+    from talktag.explore.network import Network
 
 # Suggestions are chosen among this many of the most promising, by their mean plus so many standard deviations.
 SHORTLIST, CURIOSITY = 10_000, 0.5
-# This many subjects, drawn at random, stand for the ordinary ones.
-ORDINARY = 1000
+# This many subjects, drawn at random, stand for the ordinary ones; and this many of those, for a network.
+ORDINARY, ORDINARY_IMAGES = 1000, 200
+# A counter-example's say. With more, the best are whatever is least like it, and no longer like the examples.
+AGAINST = 0.25
 # The score of a subject with nothing to go by. Every other is higher.
 UNUSABLE = -1.0
 
@@ -52,13 +63,15 @@ class Explorer:
         predictions: pd.DataFrame | None = None,
         passages: tuple[pd.DataFrame, np.ndarray] | None = None,
         encode: Callable[[str], np.ndarray] | None = None,
+        network: Checkpoint | None = None,
         simulated: bool = False,
         root: Path = Path(),
     ) -> None:
         """Every table has `subject_id`. A row of `vectors` is NaN if there is none.
 
         `subjects` has `ra`, `dec`, `images` and `unusual` too; `comments`, `body`; `labels`, `tag` and `value`;
-        `predictions`, `p_<tag>`. `passages` has `denies`, and comes with its vectors from `encode`.
+        `predictions`, `p_<tag>`. `passages` has `denies` and `body`, and comes with its vectors from `encode`.
+        `network` is a ResNet-18 to fine-tune.
         """
         self._subjects, self._vectors, self._root = subjects.reset_index(drop=True), vectors, root
         self.subject_ids: list[str] = subjects["subject_id"].tolist()
@@ -71,6 +84,9 @@ class Explorer:
         self._known = KnownTags(labels, predictions, self._rows)
         self.tags = self._known.names
         self._expected_of = lru_cache(8)(self._expected)
+        self._checkpoint, self._learning = network, Lock()
+        self._lessons: dict[str, Lesson] = {}  # by tag
+        self._ordinary_images = drawn(self._ordinary, ORDINARY_IMAGES)
         self._passages: Passages | None = None
         self.why_no_search: str | None = (
             "Searching by words needs volunteers' comments, and this data set has no forum."
@@ -79,13 +95,12 @@ class Explorer:
             table, directions = passages
             self.why_no_search = "Searching by words needs comments, and no subject in the catalogue has any."
             if len(table):
-                rows = self._rows.find(table["subject_id"])
-                self._passages = Passages(rows, table["denies"].to_numpy(bool), directions, encode)
+                self._passages = Passages(table.assign(row=self._rows.find(table["subject_id"])), directions, encode)
                 self.why_no_search = None
 
     @classmethod
     def load(cls, folder: Path | str) -> "Explorer":
-        """From `results/<dataset>`. It holds all that it needs, so a later run does not disturb it."""
+        """From `results/<dataset>`. It holds all that it needs but the images, so a later run does not disturb it."""
         folder = Path(folder).expanduser()
         index = folder / "explore"
         try:
@@ -99,6 +114,7 @@ class Explorer:
                 predictions=read_predictions(folder),
                 passages=read_with_vectors(index / PASSAGES, np.int8) if encoder else None,
                 encode=SentenceEncoder(encoder) if encoder else None,
+                network=described.network,
                 simulated=described.simulated,
                 root=folder.absolute().parent.parent,
             )
@@ -110,15 +126,11 @@ class Explorer:
     def subject(self, subject_id: str) -> Subject:
         row = int(self._rows.as_typed([subject_id])[0])
         own, labels = self._subjects.iloc[row], self._known.labels.of(row)
-        images = {
-            name: replace(each, path=each.path and str(self._root / each.path))
-            for name, each in from_json(own["images"]).items()
-        }
         return Subject(
             own["subject_id"],
             float(own["ra"]),
             float(own["dec"]),
-            images,
+            self._located(own["images"]),
             self._comments.of(row)["body"].tolist() if self._comments else [],
             dict(zip(labels["tag"].tolist(), labels["value"].tolist(), strict=True)),
         )
@@ -150,30 +162,49 @@ class Explorer:
             raise InputError(f"like: {self.subject_ids[both[0]]!r} is also under `unlike`. Give it once.")
         judged = pd.Series(1.0, np.unique(wanted)).combine_first(pd.Series(0.0, np.unique(unwanted)))
         # Far from every example the process is zero, and what is near a counter-example must come below that.
-        scores = (self._process(1.5 * judged - 0.5).mean(self._vectors) + 0.5) / 1.5
-        return self._ranking(_with_judged(scores, judged), count)
+        scores = self._process(judged[judged == 1]).mean(self._vectors)
+        if len(unwanted):
+            scores += AGAINST * (self._process(1.5 * judged - 0.5).mean(self._vectors) - scores)
+        return self._ranking(_with_judged((scores + 0.5) / 1.5, judged), count)
 
     def search(self, words: str, count: int | None = None) -> pd.DataFrame:
         """By how well a subject's own comments match, and how much it looks like the subjects whose comments do."""
-        if self._passages is None:
-            raise InputError(self.why_no_search)
-        rows, nearness = self._passages.matches(words)
-        looks = self._resembling(pd.Series(nearness, rows))
+        nearness = self._matches(words)["nearness"]
+        looks = self._resembling(nearness)
         scores = looks / max(np.nanmax(looks), 1e-9)
-        scores[rows] += nearness
+        scores[nearness.index] += nearness
         return self._ranking(_squashed(scores / 2), count)
 
-    def rank(self, judgements: Mapping[str, float], tag: str | None = None, count: int | None = None) -> pd.DataFrame:
-        """Every subject, given some scores from 0 to 1. A subject that has one keeps it."""
+    def matching_comments(self, words: str) -> dict[str, str]:
+        """By id, for the subjects that `search` finds by their own comments: the comment that comes nearest."""
+        bodies = self._matches(words)["body"].dropna()
+        return dict(zip((self.subject_ids[row] for row in bodies.index), bodies, strict=True))
+
+    def rank(
+        self, judgements: Mapping[str, float], tag: str | None = None, count: int | None = None, wait: bool = True
+    ) -> pd.DataFrame:
+        """Every subject, given some scores from 0 to 1. A subject that has one keeps it.
+
+        It waits for a network to learn just these scores, or else makes do with the last that did.
+        """
         judged = self._judged(judgements)
-        return self._ranking(_with_judged(self._learn(judged, tag)[0], judged), count)
+        if wait:
+            self._learn_if_it_can(judged, tag, exactly=True)
+        return self._ranking(_with_judged(self._promise(judged, tag, self._lesson(judged, tag))[0], judged), count)
 
     def suggest(
-        self, judgements: Mapping[str, float], count: int = 10, tag: str | None = None, exclude: Iterable[str] = ()
+        self,
+        judgements: Mapping[str, float],
+        count: int = 10,
+        tag: str | None = None,
+        exclude: Iterable[str] = (),
+        wait: bool = True,
     ) -> list[str]:
-        """What to judge next: promising, and unlike each other and those already judged."""
+        """What to judge next: promising, and unlike each other and those already judged. It can wait for `learn`."""
         judged = self._judged(judgements)
-        promise, spread, process = self._learn(judged, tag)
+        if wait:
+            self._learn_if_it_can(judged, tag, exactly=False)
+        promise, spread, process = self._promise(judged, tag, self._lesson(judged, tag))
         unseen = np.ones(len(promise), bool)
         unseen[judged.index] = unseen[self._rows.as_typed(exclude, required=False)] = False
         rows = np.flatnonzero(unseen & self._usable)
@@ -183,6 +214,69 @@ class Explorer:
         ordered = pd.unique(np.r_[chosen, rows[:count], np.flatnonzero(unseen & ~self._usable)[:count]])
         return [self.subject_ids[row] for row in ordered[:count]]
 
+    def would_learn(self, judgements: Mapping[str, float], tag: str | None = None) -> bool:
+        """Whether there are enough judgements for a network, and enough new ones since it last learned this tag."""
+        return self._is_due(self._judged(judgements), tag, exactly=False)
+
+    def learn(self, judgements: Mapping[str, float], tag: str | None = None, stop: Event | None = None) -> bool:
+        """Fine-tune the network if it `would_learn`, and say whether it did. Other threads can rank meanwhile."""
+        try:
+            return self._learn(self._judged(judgements), tag, False, stop or Event())
+        except CancelledError:
+            return False
+
+    def _learn_if_it_can(self, judged: pd.Series, tag: str | None, exactly: bool) -> None:
+        try:
+            self._learn(judged, tag, exactly, Event())
+        except InputError as error:  # such as when the results were copied without the images
+            warnings.warn(f"This ranking is by the index alone. {error}", stacklevel=3)
+
+    def _learn(self, judged: pd.Series, tag: str | None, exactly: bool, stop: Event) -> bool:
+        with self._learning:
+            if not self._is_due(judged, tag, exactly):
+                return False
+            promise, unknown = self._promise(judged, tag, None)[0], self._usable.copy()
+            unknown[judged.index] = unknown[self._known.having(tag or "")] = False
+            unjudged = np.flatnonzero(unknown)[_best(promise[unknown], None)]
+            taught = to_teach(judged[self._usable[judged.index]], promise, unjudged)
+            wanted = np.unique(np.r_[taught.index, unjudged[:CANDIDATES], self._ordinary_images])
+            rows, learned = self._network.features(taught, wanted, stop)
+            lesson = Lesson.of(judged, rows, self._vectors[rows], learned, self._ordinary_images)
+            self._lessons[normalise(tag or "")] = lesson
+            return True
+
+    def _is_due(self, judged: pd.Series, tag: str | None, exactly: bool) -> bool:
+        if not (self._checkpoint and can_teach(judged[self._usable[judged.index]])):
+            return False
+        last = self._lesson(judged, tag)
+        return not (last and (last.judged.equals(judged) if exactly else last.is_recent(judged)))
+
+    def _lesson(self, judged: pd.Series, tag: str | None) -> Lesson | None:
+        last = self._lessons.get(normalise(tag or ""))
+        return last if last and last.fits(judged) and can_teach(judged) else None
+
+    @cached_property
+    def _network(self) -> "Network":
+        from talktag.explore.network import Network  # torch takes seconds to load
+
+        assert self._checkpoint
+        return Network(self._checkpoint, self.kinds, self._images_of, self._ordinary_images)
+
+    def _images_of(self, rows: np.ndarray) -> Images:
+        located = [self._located(each) for each in self._subjects["images"].iloc[rows]]
+        return {name: [own[name] for own in located] for name in self.kinds}
+
+    def _located(self, images: str) -> dict[str, Located]:
+        return {
+            name: replace(each, path=each.path and str(self._root / each.path))
+            for name, each in from_json(images).items()
+        }
+
+    def _matches(self, words: str) -> pd.DataFrame:
+        if self._passages is None:
+            raise InputError(self.why_no_search)
+        return self._passages.matches(words)
+
     def _judged(self, judgements: Mapping[str, float]) -> pd.Series:
         """By row."""
         for subject_id, score in judgements.items():
@@ -191,7 +285,9 @@ class Explorer:
         scores = pd.Series([float(score) for _, score in judgements.items()], dtype=float)
         return scores.groupby(self._rows.as_typed(judgements.keys())).last()
 
-    def _learn(self, judged: pd.Series, tag: str | None) -> tuple[np.ndarray, np.ndarray, Process]:
+    def _promise(
+        self, judged: pd.Series, tag: str | None, lesson: Lesson | None
+    ) -> tuple[np.ndarray, np.ndarray, Process]:
         """Each subject's likely score, how far judgements can move it, and the process that moves it."""
         expected = self._expected_of(normalise(tag)) if tag else None
         if expected is None:
@@ -200,9 +296,13 @@ class Explorer:
             spread = np.full(len(expected), 0.5)
         else:
             spread = np.sqrt(expected.clip(0.1, 1))
-        process = self._process((judged - expected[judged.index]) / spread[judged.index])
-        promise = expected + spread * process.mean(self._vectors)
-        return np.where(self._usable, promise, np.nan), spread, process
+        process = self._process(surprise := (judged - expected[judged.index]) / spread[judged.index])
+        moved = process.mean(self._vectors)
+        if lesson:
+            # As a correction, so that judgements of subjects that the network has not seen still count.
+            seen = surprise[surprise.index.isin(lesson.rows)]
+            moved[lesson.rows] += lesson.mean(seen) - self._process(seen).mean(self._vectors[lesson.rows])
+        return np.where(self._usable, expected + spread * moved, np.nan), spread, process
 
     def _expected(self, tag: str) -> np.ndarray | None:
         """What is believed before any judgement."""

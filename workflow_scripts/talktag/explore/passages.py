@@ -28,16 +28,17 @@ def denies(words: str) -> bool:
 
 
 def passages(comments: pd.DataFrame) -> pd.DataFrame:
-    """Each comment's `text`. One that `denies` something is there twice: whole, and without what it denies.
+    """Each `body` as plain `text`. One that `denies` something is there twice: whole, and without what it denies.
 
     To a sentence encoder, "no precursor" means nearly the same as "precursor".
     """
-    whole = comments[["subject_id"]].assign(text=pd.Series(as_words(comments["body"].tolist()), comments.index, "str"))
+    whole = comments[["subject_id", "body"]]
+    whole = whole.assign(text=pd.Series(as_words(whole["body"].tolist()), whole.index, "str"))
     whole["denies"] = whole["text"].map(denies).astype(bool)
     rest = whole[whole["denies"]]
     rest = rest.assign(text=prepare_texts([_DENIAL.sub("", text) for text in rest["text"]], PROSE), denies=False)
     both = pd.concat([whole, rest]).astype({"text": "str"})
-    return both[both["text"] != ""].drop_duplicates()
+    return both[both["text"] != ""].drop_duplicates(["subject_id", "text", "denies"])
 
 
 def subjects_to_index(comments: pd.DataFrame, catalogue: pd.DataFrame | None) -> pd.DataFrame:
@@ -56,6 +57,6 @@ def about(rows: pd.DataFrame, subjects: pd.DataFrame) -> pd.DataFrame:
 
 
 def with_text(subjects: pd.DataFrame, found: pd.DataFrame) -> pd.DataFrame:
-    """All that `found`, the passages, affirm of each subject."""
-    texts = found[~found["denies"]].groupby("subject_id")["text"].agg(" ".join)
+    """All that `found`, the passages, affirm of each subject, a line each."""
+    texts = found[~found["denies"]].groupby("subject_id")["text"].agg("\n".join)
     return subjects.assign(text=texts.reindex(subjects["subject_id"], fill_value="").to_numpy())

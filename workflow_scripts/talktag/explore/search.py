@@ -2,9 +2,10 @@
 
 import threading
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
+import pandas as pd
 
 from talktag.errors import InputError
 from talktag.explore.passages import as_words, denies
@@ -35,15 +36,16 @@ class SentenceEncoder:
 
 
 class Passages:
-    def __init__(
-        self, rows: np.ndarray, denying: np.ndarray, directions: np.ndarray, encode: Callable[[str], np.ndarray]
-    ) -> None:
-        """`rows` has the place of each passage's subject in the index."""
-        self.rows, self.denying, self.directions, self.encode = rows, denying, directions, encode
+    def __init__(self, table: pd.DataFrame, directions: np.ndarray, encode: Callable[[str], np.ndarray]) -> None:
+        """`table` has `denies`, `body`, and the `row` of each passage's subject in the index."""
+        self.rows, self.denying = table["row"].to_numpy(), table["denies"].to_numpy(bool)
+        self.bodies = table.reindex(columns=["body"])["body"].array  # an index of an earlier release has none
+        self.directions, self.encode = directions, encode
         self.lengths = np.sqrt(np.einsum("ij,ij->i", directions, directions, dtype=np.float32)).clip(min=1e-9)
+        self.matches = lru_cache(8)(self._matches)
 
-    def matches(self, words: str) -> tuple[np.ndarray, np.ndarray]:
-        """The rows of the subjects whose comments come nearest, and how near: 1 for the best, down towards 0."""
+    def _matches(self, words: str) -> pd.DataFrame:
+        """By row, the subjects whose comments come nearest: that comment's `body`, and its `nearness`, from 1 down."""
         if not (words := as_words([words])[0]):
             raise InputError("search: give some words to look for.")
         wanted = self.encode(words).astype(np.float32)
@@ -51,12 +53,11 @@ class Passages:
         products = [self.directions[at : at + ROWS_AT_ONCE].astype(np.float32) @ wanted for at in starts]
         nearness = np.concatenate(products) / self.lengths
         counted = np.flatnonzero(~self.denying | denies(words))
-        best = np.full(self.rows.max() + 1, -np.inf, np.float32)
-        np.maximum.at(best, self.rows[counted], nearness[counted])
-        rows = np.flatnonzero(np.isfinite(best))
-        rows = rows[np.argsort(-best[rows], kind="stable")]
+        ordered = counted[np.argsort(-nearness[counted], kind="stable")]
+        best = ordered[~pd.Index(self.rows[ordered]).duplicated()]
         # Many subjects can share one comment, such as a bare hashtag, and then they all match.
-        level = best[rows[: min(MOST_MATCHES, len(rows) // 10 + 1)]].min(initial=np.inf)
-        matched, others = rows[best[rows] >= level], rows[best[rows] < level]
-        above = best[matched] - (best[others[0]] if len(others) else best[matched] - 1)
-        return matched, above / above.max(initial=1e-9)
+        level = nearness[best[: min(MOST_MATCHES, len(best) // 10 + 1)]].min(initial=np.inf)
+        matched, others = best[nearness[best] >= level], best[nearness[best] < level]
+        above = nearness[matched] - (nearness[others[0]] if len(others) else nearness[matched] - 1)
+        found = {"nearness": above / above.max(initial=1e-9), "body": self.bodies.take(matched)}
+        return pd.DataFrame(found, self.rows[matched])
