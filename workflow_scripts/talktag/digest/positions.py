@@ -61,19 +61,18 @@ def positions_in(body: str) -> Iterator[tuple[str, str, str]]:
     text = _URL.sub("\n", body)
     if not re.search(r"b1950|\(1950|fk4", text):
         for pattern in _PAIRS:
-            yield from ((TYPED, *pair.groups()) for pair in pattern.finditer(text) if not _is_something_else(pair))
+            yield from ((TYPED, pair[1], pair[2]) for pair in pattern.finditer(text) if not _is_something_else(pair))
     for hours, minutes, seconds, fraction, *dec in _NAME.findall(text):
         yield NAME, f"{hours}:{minutes}:{seconds}.{fraction}", "{}:{}:{}.{}".format(*dec)
     yield from ((LINK, ra, dec) for ra, dec in _IN_LINK.findall(body))
 
 
 def _is_something_else(pair: re.Match[str]) -> bool:
-    ra, dec = pair.groups()
     if pair.re is _PAIRS[-1]:  # under 24 it may be in hours, or as well a magnitude or a redshift
         before = pair.string[max(pair.start() - 30, 0) : pair.start()]
-        return float(ra) < HOURS or bool(_OTHER_BEFORE.search(before) or _OTHER_AFTER.match(pair.string, pair.end()))
+        return float(pair[1]) < HOURS or bool(_OTHER_BEFORE.search(before) or _OTHER_AFTER.match(pair.string, pair.end()))
     times = re.fullmatch(r"(\d+):[\d:.]+-(\d+):[\d:.]+", pair[0])  # from one time of day to another
-    return bool(times) and 0 <= int(times[2]) - int(times[1]) <= 1
+    return times is not None and 0 <= int(times[2]) - int(times[1]) <= 1
 
 
 def typed_positions(comments: pd.DataFrame) -> pd.DataFrame:

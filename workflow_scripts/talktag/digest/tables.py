@@ -138,7 +138,7 @@ def trends(given: pd.DataFrame, subjects: pd.DataFrame, times: pd.Series) -> pd.
     )
     now, before = int((times > since).sum()), int((times <= since).sum())
     # One person's spree is no trend. An export without names cannot show one.
-    spread = (recent["volunteers"] >= SEVERAL) | (given["user"] == "").all()
+    spread = (recent["volunteers"] >= SEVERAL) | bool((given["user"] == "").all())
     grown = recent["comments"] * before >= GROWTH * earlier["comments"] * now
     # With a steady share, each of a tag's comments is as likely to be recent as any other comment is.
     chance = bdtrc(recent["comments"] - 1, recent["comments"] + earlier["comments"], now / max(now + before, 1))
