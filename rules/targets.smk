@@ -20,9 +20,11 @@ REFUSAL = [lambda wildcards: or_exit(PLAN.refuse_unlabelled)] if PLAN.unlabelled
 NEEDS_LABELS = [] if PLAN.trained else REFUSAL
 NEEDS_A_MODEL = [] if PREDICTIONS else REFUSAL
 made_by = lambda *targets: [path for each in targets for path in each.input if isinstance(path, str)]
-indexes = lambda names: outputs(names, rules.build_index) + outputs(
-    [name for name in names if name in WITH_FORUM], rules.list_comments, rules.gather_passages
-)
+indexes = lambda names: [
+    *outputs(names, rules.build_index),
+    *outputs([name for name in names if name in WITH_FORUM], rules.list_comments, rules.gather_passages),
+    *expand(own_columns("every"), dataset=[name for name in names if PLAN.datasets[name].catalogue]),
+]
 
 
 localrules:
