@@ -70,7 +70,9 @@ def positions_in(body: str) -> Iterator[tuple[str, str, str]]:
 def _is_something_else(pair: re.Match[str]) -> bool:
     if pair.re is _PAIRS[-1]:  # under 24 it may be in hours, or as well a magnitude or a redshift
         before = pair.string[max(pair.start() - 30, 0) : pair.start()]
-        return float(pair[1]) < HOURS or bool(_OTHER_BEFORE.search(before) or _OTHER_AFTER.match(pair.string, pair.end()))
+        return float(pair[1]) < HOURS or bool(
+            _OTHER_BEFORE.search(before) or _OTHER_AFTER.match(pair.string, pair.end())
+        )
     times = re.fullmatch(r"(\d+):[\d:.]+-(\d+):[\d:.]+", pair[0])  # from one time of day to another
     return times is not None and 0 <= int(times[2]) - int(times[1]) <= 1
 
