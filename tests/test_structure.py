@@ -1,4 +1,4 @@
-"""What docs/development.md says of the code."""
+"""What docs/architecture.md says of the code."""
 
 import ast
 import re
@@ -18,7 +18,7 @@ from talktag.workflow.config import parse_config
 
 SCRIPTS = CHECKOUT / "workflow_scripts"
 FLOORS = re.findall(
-    r"^\| `(\w+)(?:/|\.py)` \|", (CHECKOUT / "docs/development.md").read_text().partition("## Floors")[2], re.M
+    r"^\| `(\w+)(?:/|\.py)` \|", (CHECKOUT / "docs/architecture.md").read_text().partition("## Floors")[2], re.M
 )
 RULES = {path.stem: path.read_text() for path in CHECKOUT.glob("rules/*.smk")}
 PACKAGE_OF = {"PIL": "pillow", "sklearn": "scikit-learn", "scipy": "scikit-learn", "torch": "pytorch", "yaml": "pyyaml"}
