@@ -232,6 +232,17 @@ def test_an_even_draw_of_one_s_own_needs_no_record(tmp_path, removed):
     assert row["checked"] == 400 and row["status"].startswith("certified") != removed
 
 
+def test_an_even_draw_in_two_files_is_as_good_as_in_one_and_no_better(survey):
+    rows = survey.catalogue.sample(500, random_state=0)[["subject_id"]].assign(tag="bent", chance=0.1)
+    rows["verdict"], found = survey.truth[rows["subject_id"]].to_numpy(), []
+    for parts in ([rows], [rows[:250], rows[250:]]):
+        survey.files = [survey.folder / f"{len(parts)}-{number}.csv" for number in range(len(parts))]
+        for part, path in zip(parts, survey.files, strict=True):
+            Writer().table(part, path)
+        found.append(survey.make()[["population_low", "population_high"]].tolist())
+    assert found[1] == pytest.approx(found[0], abs=3)
+
+
 @pytest.mark.parametrize("reach", [5000, 1000])
 def test_a_draw_of_one_s_own_with_unequal_chances_counts_if_it_reached_everybody(survey, reach):
     rows = survey.catalogue.sort_values("probability", ascending=False)[["subject_id"]].assign(tag="bent")

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from talktag.catalogue.table import catalogue_blocks
 from talktag.errors import InputError
-from talktag.files.blocks import stream
+from talktag.files.blocks import MANY_CELLS, stream
 from talktag.files.columns import Column, find
 from talktag.files.outputs import Writer
 from talktag.settings.sections import Catalogue
@@ -27,7 +27,6 @@ PREFIX = "catalogue_"
 BLANKS = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-", "--", "---", "...", "\\nodata")
 NUMBER = r"[+−-]?(?:(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?|[iI]nf)"
 THOUSANDS = r"[+−-]?[1-9][0-9]{0,2},[0-9]{3}"
-ROWS = 2**16
 
 
 def write_columns(catalogue: Catalogue, path: Path | str, every: bool = False, binned: Sequence[str] = ()) -> None:
@@ -56,7 +55,7 @@ def write_columns(catalogue: Catalogue, path: Path | str, every: bool = False, b
             return pd.DataFrame({"subject_id": rows["subject_id"], **cells, **values})
 
         header = {"columns": json.dumps([asdict(column) for column in kept.values()])}
-        Writer().blocks(map(typed, stream([text], rows=ROWS)), path, header=header)
+        Writer().blocks(map(typed, stream([text], rows=MANY_CELLS // (len(about) + 10))), path, header=header)
 
 
 def _read(path: Path, name: str) -> pd.Series:

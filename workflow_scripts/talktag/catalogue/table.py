@@ -12,7 +12,7 @@ import pandas as pd
 from talktag.catalogue.coordinates import find_positions, positions_note, read_positions
 from talktag.catalogue.position_columns import resembling_positions
 from talktag.errors import InputError
-from talktag.files.blocks import MANY_ROWS
+from talktag.files.blocks import MANY_CELLS, MANY_ROWS
 from talktag.files.columns import Column, Columns, NumberedRows, OpenTable, Wanted, find, plain_name
 from talktag.files.documents import as_text, parsed
 from talktag.files.ids import Numbering, keys_of, require_ids, tidy_ids
@@ -73,7 +73,7 @@ def catalogue_blocks(
         first, wanted = with_first_column(table, wanted, path)
         seen, known, commented, sources = Numbering(), 0, 0, list[str]()
         # A subject's splits are compared over the whole table.
-        size = np.inf if split_column else MANY_ROWS
+        size = np.inf if split_column else min(MANY_ROWS, MANY_CELLS // len(wanted))
         for rows, is_last in _at_least(size, blocks_of(table, Wanted(wanted), path)):
             if first is not None:
                 kept = without_commented_rows(rows, first)

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 ROWS_AT_ONCE = 4096
 # For work that has a cost per block, whatever its size.
-MANY_ROWS = 200_000
+MANY_ROWS, MANY_CELLS = 200_000, 2_000_000
 BLOCK_BYTES, SORTED_BYTES = 2**23, 2**26
 MERGED_ROWS = 1024
 COMPRESSED = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)

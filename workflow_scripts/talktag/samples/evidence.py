@@ -53,13 +53,15 @@ def gather(
     }
     own = [rows for rows in files if _is_even_draw(rows, subjects) and not lost]
 
-    chances = _chances(begun, [rows["chance"].iloc[0] for rows in own], subjects)
+    # The share that an even draw took is its chance, however that was rounded or shared out among files.
+    chances = _chances(begun, [(rows.index < subjects).sum() / subjects for rows in own], subjects)
     parts = [_NO_SUBJECTS, *(_members(draw, begun, score) for draw in begun), *(_own(rows, score) for rows in own)]
     # Beside another draw these could not be weighed, since the chances that they gave its subjects are not known.
     whole = [] if begun or own else [rows for rows in (*files, unexplained) if _is_whole(rows, subjects)]
     for rows in whole[:1]:
-        chances = rows["chance"].reindex(range(subjects), fill_value=rows["chance"].min()).to_numpy()
-        parts.append(_own(rows, score, rows["chance"].to_numpy() / chances[0]))
+        stated = rows["chance"] * min(1, (1 / rows["chance"]).sum() / subjects)
+        chances = stated.reindex(range(subjects), fill_value=stated.min()).to_numpy()
+        parts.append(_own(rows, score, stated.to_numpy() / chances[0]))
     drawn = pd.concat(parts, ignore_index=True).drop_duplicates("name")
     drawn["verdict"] = verdicts["verdict"].reindex(drawn["place"], fill_value="").to_numpy(str)
     present = drawn["place"].between(0, subjects - 1)
