@@ -53,6 +53,11 @@ def test_our_names_are_left_to_us_and_people_are_left_out(tmp_path):
     assert list(read(path, every=False, keep=["P_EL", "p_el"]).cells) == ["catalogue_p_el"]
 
 
+def test_a_row_may_lack_the_cells_that_nobody_asked_for(tmp_path):
+    (path := tmp_path / "sources.csv").write_text("name,flux,note\na,1,odd\nb,2\n")
+    assert read(path).cells["note"].tolist() == ["odd", ""]
+
+
 def test_long_and_foreign_names_fit_in_fits(tmp_path):
     (path := tmp_path / "sources.csv").write_text(f"name,α,{'x' * 80}1,{'x' * 80}2\na,1,2,3\n", encoding="utf-8")
     Writer().table(read(path).cells, tmp_path / "cells.parquet")

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -58,6 +58,8 @@ def catalogue_blocks(
         if is_export(table.header):
             table = _subjects_of_export(catalogue, [name for (name,) in required.values()])
         Wanted(required).locate(table.header, path)  # a missing column is the first thing to report
+        if every_column and table.padded_rows:  # a column that nobody asked for must not make the file unreadable
+            table = replace(table, rows=table.padded_rows)
         about = _described(table, [*(_fit_to_publish(table.header) if every_column else ()), *columns])
         asked = {f"{{{name}}}": name for name in about}
         required |= {column: (name,) for column, name in asked.items()}

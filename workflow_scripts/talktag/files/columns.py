@@ -41,6 +41,7 @@ class OpenTable:
     rows: Callable[[list[int]], NumberedRows]  # the cells at these places, under their line or record number
     notes: str = ""  # titles and comments above the header
     is_delimited: bool = False  # then every cell is text
+    padded_rows: Callable[[list[int]], NumberedRows] | None = None  # `rows`, if one may lack its last cells
 
     @property
     def header(self) -> list[str]:

@@ -64,7 +64,8 @@ def open_text(
     is_quoted = not (layout.delimiter == "\t" and unquoted(layout.header))
     below = chain(top[layout.line + 1 :], lines)
     columns, rows = take_units(columns, _rows(below, layout, path, is_quoted, has_comments or notes.startswith("#")))
-    return OpenTable(columns, partial(_cells, rows, path), notes, is_delimited=True)
+    cells = partial(_cells, rows, path)
+    return OpenTable(columns, cells, notes, is_delimited=True, padded_rows=partial(cells, padded=True))
 
 
 def _lines_of(text: IO[str], path: Path) -> Iterator[str]:
@@ -138,11 +139,13 @@ def _is_convincing(layout: Layout, top: list[str], wanted: Wanted) -> bool:
     return 2 * sum(len(_split(line, layout.delimiter)) == len(layout.header) for line in below) > len(below)
 
 
-def _cells(rows: NumberedRows, path: Path, places: list[int]) -> NumberedRows:
+def _cells(rows: NumberedRows, path: Path, places: list[int], padded: bool = False) -> NumberedRows:
     width = 1 + max(places, default=0)
     for line, row in rows:
         if len(row) >= width:
             yield line, [row[place] for place in places]
+        elif padded and not CLOSING_LINE.fullmatch(row[0]):
+            yield line, [row[place] if place < len(row) else "" for place in places]
         elif not CLOSING_LINE.fullmatch(row[0]) or next(rows, None):
             raise InputError(
                 f"{path}, line {line}: has {len(row)} fields where at least {width} are needed. "
