@@ -24,8 +24,10 @@ from talktag.settings.sections import Sample
 SHARES = {"purity": (0.54, 0.2, 0.26), "completeness": (0.1, 0.3, 0.6)}
 # A lost record may be of a draw that was made with these.
 EARLIER_SHARES = (0.5, 0.32, 0.18)
-# With bins, this part of a draw is split evenly among them, and shared out within each as for completeness.
-FOR_BINS = 0.6
+# With bins, this part of a draw is split among them, and shared out within each as for completeness.
+FOR_BINS = 0.5
+# A bin of this many subjects needs half the checks of a large one, since each check also settles a part of it.
+SMALL_BIN = 100
 # Chances that agree this closely are the same: a check file gives six digits.
 TOLERANCE = 1e-4
 # Covers the names and columns of the records, the order of their rows, and how `random_numbers` are made.
@@ -67,11 +69,14 @@ def priorities(
     """What chances are in proportion to. `bins` has the number of each subject's bin."""
     fewest = expected_size(probability, sample) if sample.purity else 0
     priority = _shared_out(probability, shares or SHARES[goal_of(sample)[0]], fewest)
-    if bins is None or len(numbers := np.unique(bins)) == 1:
+    if bins is None or bins.min() == bins.max():
         return priority
+    sizes = np.bincount(bins)
+    parts = sizes / (sizes + SMALL_BIN)
     priority *= 1 - FOR_BINS
-    for among in (bins == number for number in numbers):
-        priority[among] += FOR_BINS / len(numbers) * _shared_out(probability[among], SHARES["completeness"])
+    for number in np.flatnonzero(sizes):
+        own = _shared_out(probability[bins == number], SHARES["completeness"])
+        priority[bins == number] += FOR_BINS * parts[number] / parts.sum() * own
     return priority
 
 

@@ -149,7 +149,8 @@ def write_sample(subjects: pd.DataFrame, summary: pd.Series, path: Path | str, a
 
 
 def _quoted(found: pd.Series, name: str) -> str:
-    return f"{found[name]:.2f} ({_down(found[f'{name}_low']):.2f} to {_up(found[f'{name}_high']):.2f})"
+    low, high = found[f"{name}_low"], found[f"{name}_high"]
+    return f"{found[name]:.2f}" + f" ({_down(low):.2f} to {_up(high):.2f})" * bool(low < high)
 
 
 def _down(share: float) -> float:
