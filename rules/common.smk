@@ -239,13 +239,3 @@ def by_default(files):
     others = tuple(f"{layout.at(RESULTS, name)}/" for name in PLAN.taught_on_page)
     own = [str(path) for name in PLAN.taught_on_page for path in PLAN.loop_files(name)]
     return [*(path for path in files if not path.startswith(others)), *own]
-
-
-def sample_files(wildcards):
-    files = []
-    for name in PLAN.datasets:
-        if samples := PLAN.samples(name):
-            files += expand([*rules.make_sample.output, *rules.summarise_samples.output], dataset=name, sample=samples)
-        for each in samples.values() if workflow.is_main_process and not workflow.dryrun else ():
-            check_file.restore(each)
-    return files

@@ -9,12 +9,14 @@ import yaml
 
 from explored import true_tag, write_explored
 from projects import FIRST_ID
-from talktag.cli.review import open_session
+from talktag.catalogue.own_columns import write_columns
+from talktag.cli.reviewed import Reviewed
 from talktag.files.outputs import Writer
 from talktag.labels.verdict_files import read_verdicts
 from talktag.review.app import create_app
+from talktag.review.live import Review
 from talktag.samples.making import make_sample
-from talktag.settings.sections import Sample
+from talktag.settings.sections import Catalogue, Sample
 
 TOKEN = "the-token"
 VERDICTS, DRAWS = Path("verdicts/sky.csv"), Path("verdicts/sky.draws")
@@ -34,6 +36,9 @@ def write_reviewable(encoders=None):
     (results / "work/targets.json").write_text(json.dumps({"bent": ["bent"]}))
     drawn = make_sample(catalogue(), read_verdicts([]), Sample(**SAMPLE), DRAWS).to_check
     write.table(drawn, results / "work/samples/bent.check.csv", results / "samples/bent.check.csv")
+    columns = catalogue()[["subject_id"]].assign(flux=np.arange(48) / 4, field=["Abell 85", "Coma"] * 24)
+    columns.rename(columns={"subject_id": "id"}).to_csv("catalogue.csv", index=False)
+    write_columns(Catalogue(path="catalogue.csv", id="id"), results / "work/every_columns.parquet", every=True)
     dataset = {
         "forum": {"comments": "comments.json", "link": "https://talk.invalid/{subject_id}"},
         "catalogue": {"path": "catalogue.csv", "id": "id"},
@@ -45,8 +50,8 @@ def write_reviewable(encoders=None):
     return drawn.assign(chance=read_verdicts([results / "samples/bent.check.csv"])["chance"].to_numpy())
 
 
-def review_app(reviewer=""):
-    return create_app(open_session(["settings.yaml"], reviewer=reviewer), TOKEN)
+def review_app(reviewer="", hub_prefix=""):
+    return create_app(Review(Reviewed(["settings.yaml"], reviewer=reviewer)), TOKEN, hub_prefix)
 
 
 class Client:

@@ -5,6 +5,7 @@ import json
 import re
 import socket
 import threading
+import time
 from contextlib import closing, contextmanager, redirect_stdout
 from http.client import HTTPConnection
 from pathlib import Path
@@ -17,13 +18,14 @@ from waitress import create_server
 from werkzeug import Request, Response
 
 from explored import true_tag
-from reviewed import DRAWS, SAMPLE, TOKEN, VERDICTS, Client, catalogue, write_reviewable
+from reviewed import DRAWS, SAMPLE, TOKEN, VERDICTS, Client, catalogue, review_app, write_reviewable
 from talktag.cli.main import main
 from talktag.cli.outcome import outcome
-from talktag.cli.review import open_session
+from talktag.cli.reviewed import Reviewed
+from talktag.errors import InputError
+from talktag.explorer import Explorer
 from talktag.labels.verdict_files import read_verdicts
-from talktag.review.app import create_app
-from talktag.review.session import Session
+from talktag.review.session import Session, Wanted
 from talktag.samples.making import make_sample
 from talktag.settings.sections import Sample
 
@@ -53,7 +55,8 @@ def test_only_the_page_itself_on_any_local_port_gets_an_answer(client):
     for origin in ("http://other.invalid", "null", "http://localhost:9001"):
         headers = {"Host": "localhost:9000", "Origin": origin}
         assert client.http.post(f"/{TOKEN}/api/give", json=verdict, headers=headers).status_code == 403
-    assert not VERDICTS.exists()
+        assert client.http.post(f"/{TOKEN}/api/index", json={}, headers=headers).status_code == 403
+    assert not VERDICTS.exists() and client.get("api/news").json["run"] is None
     headers = client.get("").headers
     assert "default-src 'none'" in headers["Content-Security-Policy"] and "unsafe" not in str(headers)
     assert headers["Referrer-Policy"] == "no-referrer" and "Set-Cookie" not in headers
@@ -89,7 +92,7 @@ def test_the_page_answers_through_jupyterhub_s_proxy(drawn):
             at, f"{start}/api/give", verdict, {"Host": host, "Origin": origin, "Content-Type": "application/json"}
         )
 
-    with served(create_app(open_session(["settings.yaml"]), TOKEN, "/user/ada/")) as port, served(proxy) as hub:
+    with served(review_app(hub_prefix="/user/ada/")) as port, served(proxy) as hub:
         page = f"{(prefix := f'/user/ada/proxy/{port}')}/{TOKEN}"
         assert give(hub, f"{prefix}/wrong") == give(hub, page, origin="https://other.invalid") == 403
         assert give(port, f"/{TOKEN}") == give(hub, page, f"a.invalid:{port}", f"http://a.invalid:{port}") == 403
@@ -101,7 +104,7 @@ def test_the_page_takes_a_plural_for_its_target(client, drawn):
     assert client.ask("unseen", "check", "bent") == drawn["subject_id"].tolist()[3:]
     subject = client.ask("unseen", "find", "double")[0]
     client.ask("give", "find", "doubles", subject=subject, verdict="no")
-    assert client.ask("verdicts", "find", "double") == [[subject, "no", "no"]]
+    assert client.ask("verdicts", "find", "double") == [[subject, "no", "no", ""]]
 
 
 def test_a_logged_error_does_not_hold_the_token(client, monkeypatch, caplog):
@@ -132,9 +135,11 @@ def test_a_check_is_blind_and_its_subjects_stay_out_of_the_rankings(client, draw
     assert waiting == drawn["subject_id"].tolist()
     discussed = next(each for each in waiting if true_tag(each) and int(each) < 1024)
     client.ask("give", "find", "bent", subject=discussed, verdict="yes")
-    assert all(client.ask("details", "find", "bent", subject=discussed)[name] for name in ("labels", "similar", "link"))
+    details = client.ask("details", "find", "bent", subject=discussed)
+    assert all(details[name] for name in ("labels", "similar", "link", "columns"))
     assert [name for name, value in client.ask("details", "check", "bent", subject=discussed).items() if value] == [
-        "position"
+        "position",
+        "viewers",
     ]
     assert client.ask("verdicts", "check", "bent") == [] and client.ask("unseen", "check", "bent") == waiting
     assert client.ask("verdicts", "find", "bent") == []
@@ -148,6 +153,13 @@ def test_a_second_reviewer_answers_the_draw_without_seeing_the_first(drawn):
     first.answer("check", "bent", subjects[:3])
     assert first.ask("unseen", "check", "bent") == subjects[3:]
     assert second.ask("unseen", "check", "bent") == subjects and second.ask("verdicts", "check", "bent") == []
+    drawn[3:].drop(columns="chance").to_csv("results/sky/work/samples/bent.check.csv")  # as the next run leaves it
+    Path("results/sky/samples/bent.check.csv").unlink()
+    second = Client("second")
+    assert second.ask("unseen", "check", "bent") == subjects[3:] + subjects[:3]
+    second.ask("give", "check", "bent", subject=subjects[0], verdict="unsure")
+    assert second.ask("verdicts", "check", "bent") == [[subjects[0], "unsure", "unsure", ""]]
+    assert read_verdicts([VERDICTS])["chance"].iloc[-1] == drawn["chance"].iloc[0]
 
 
 def test_the_interval_narrows_to_that_of_the_sample_and_records_nothing(client, drawn):
@@ -185,7 +197,41 @@ def test_suggestions_follow_the_verdicts_on_a_new_tag(client):
     suggested = client.ask("unseen", "find", "My-Find", count=6)
     assert min(suggested) > "1003" and [true_tag(each) for each in suggested].count("double") >= 5
     assert client.ask("details", "find", "my find", subject=suggested[0])["similar"] == [["1000", "my find"]]
-    assert client.ask("unseen", "search", "other", words=" 1001 ", count=3)[0] == "1001"
+
+
+def test_typed_ids_are_told_from_words(client):
+    assert client.ask("examples", "search", "a", words=" 1001, 1002 1001") == ["1001", "1002"]
+    assert "no such subject: 'lobes'" in client.ask("examples", "search", "a", 400, words="1001 lobes")["error"]
+    session = Reviewed(["settings.yaml"]).load().session
+    session.explorer.why_no_search, session.explorer.subject_ids = None, ["1001", "J1234+56", "ARG0002abc"]
+    for words in ("fr2", "3C 273", '"2024"', "two lobes", "1001 lobes"):
+        assert session.examples(Wanted(mode="search", tag="a", words=words)) == []
+    for words in ("99", "1001 99", "j0000+00", "ARG0003x9z"):
+        with pytest.raises(InputError, match="no such subject"):
+            session.examples(Wanted(mode="search", tag="a", words=words))
+
+
+def test_suggestions_learn_in_the_background_from_the_latest_verdicts(client, monkeypatch):
+    lessons, begun, may_end = [], threading.Semaphore(0), threading.Semaphore(0)
+
+    def learn(_, scores, tag, stop):
+        lessons.append(len(scores))
+        begun.release()
+        assert may_end.acquire(timeout=60)
+        if lessons[1:]:
+            raise InputError("No weights.")
+        return True
+
+    monkeypatch.setattr(Explorer, "would_learn", lambda *_: True)
+    monkeypatch.setattr(Explorer, "learn", learn)
+    client.answer("find", "new", ["1000"])
+    assert begun.acquire(timeout=60)
+    client.answer("find", "new", ["1001", "1002"])
+    assert client.ask("unseen", "find", "new") and client.get("api/news").json["is_learning"]
+    may_end.release(2)
+    while not (news := client.get("api/news").json)["problem"]:
+        time.sleep(0.01)
+    assert client.ask("unseen", "find", "new") and lessons == [1, 3] and news["lessons"] == 1
 
 
 def test_what_was_found_exports(client, drawn):
@@ -210,10 +256,7 @@ def test_the_command_says_what_is_in_the_way(drawn):
 
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert f"{(port := taken.getsockname()[1])} is in use" in complaint("--port", str(port))
-    assert "results/demo has no index yet. Run `talktag all`" in complaint()
     assert "choose one of sky" in complaint("--configfile", "settings.yaml", "--dataset", "sea")
-    Path("results/sky/explore").rename("gone")
-    assert "`talktag explore --configfile settings.yaml`" in complaint("--configfile", "settings.yaml")
 
 
 def test_a_log_that_gets_the_address_is_private(drawn, monkeypatch):

@@ -8,16 +8,12 @@ import socket
 import stat
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
-from typing import TYPE_CHECKING
+from contextlib import closing, suppress
 
 import click
 
-from talktag.cli.options import Command, as_option, read_configuration
+from talktag.cli.options import Command
 from talktag.errors import InputError
-
-if TYPE_CHECKING:
-    from talktag.review.session import Session
 
 HOST, USUAL_PORT = "127.0.0.1", 8765
 
@@ -27,19 +23,29 @@ HOST, USUAL_PORT = "127.0.0.1", 8765
 @click.option("--dataset", metavar="NAME", help="Needed if the configuration has several.")
 @click.option("--port", type=click.IntRange(0, 65535), metavar="N", help=f"By default {USUAL_PORT}, or any free one.")
 @click.option("--reviewer", default="", metavar="NAME", help="Kept with your verdicts, where several people judge.")
-def command(configfiles: Sequence[str], dataset: str | None, port: int | None, reviewer: str) -> None:
-    """Check a sample, find more of a tag, search, or look at the unusual, in your browser.
+@click.option("--cores", type=click.IntRange(1), metavar="N", help="For the runs that the page starts. By default all.")
+@click.option("--profile", metavar="NAME", help="A Snakemake profile for those runs, such as slurm.")
+def command(
+    configfiles: Sequence[str], dataset: str | None, port: int | None, reviewer: str, **for_runs: int | str | None
+) -> None:
+    """Judge subjects, train on your verdicts, and certify a sample, in your browser.
 
-    Start it in the folder that holds results/. Verdicts go to verdicts/<dataset>.csv, where the next run reads them.
+    Start it in the folder that holds results/. Verdicts go to verdicts/<dataset>.csv, where every run reads them.
     """
     from waitress.server import create_server
 
+    from talktag.cli.reviewed import Reviewed
     from talktag.review.app import create_app
+    from talktag.review.live import Review
 
-    with _listening(port) as listener:
-        session, token = open_session(configfiles, dataset, reviewer), secrets.token_urlsafe(24)
+    options = [word for name, value in for_runs.items() if value for word in (f"--{name}", str(value))]
+    with (
+        _listening(port) as listener,
+        closing(Review(own := Reviewed(configfiles, dataset, reviewer, options))) as review,
+    ):
+        token = secrets.token_urlsafe(24)
         hub = os.environ.get("JUPYTERHUB_SERVICE_PREFIX", "")
-        server = create_server(create_app(session, token, hub), sockets=[listener], threads=6, ident="talktag")
+        server = create_server(create_app(review, token, hub), sockets=[listener], threads=6, ident="talktag")
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a grid of images always queues
         port = listener.getsockname()[1]
         _keep_output_private()
@@ -48,54 +54,10 @@ def command(configfiles: Sequence[str], dataset: str | None, port: int | None, r
             elsewhere += f"On JupyterHub, put this after the hub's host name instead: {hub}proxy/{port}/{token}/\n"
         print(
             f"Open this address, and keep it to yourself:\n\n    http://{HOST}:{port}/{token}/\n\n{elsewhere}"
-            f"Each verdict is saved at once to {session.book.own}. Stop with Ctrl-C.",
+            f"Each verdict is saved at once to {own.verdicts}. Stop with Ctrl-C.",
             flush=True,
         )
         server.run()
-
-
-def open_session(configfiles: Sequence[str], name: str | None = None, reviewer: str = "") -> "Session":
-    from talktag.explore.explorer import Explorer
-    from talktag.files.outputs import read_json
-    from talktag.labels.verdict_files import meaning_among
-    from talktag.review.checking import Check
-    from talktag.review.session import Session
-    from talktag.review.verdicts import VerdictBook
-    from talktag.settings.sections import WILDCARD, TagNames
-    from talktag.workflow import layout
-    from talktag.workflow.plan import Plan
-
-    plan = Plan(read_configuration(configfiles))
-    if name is None and len(plan.datasets) == 1:
-        (name,) = plan.datasets
-    if name is None or name not in plan.datasets:
-        raise InputError(f"--dataset: choose one of {', '.join(plan.datasets)}.")
-    dataset, results = plan.datasets[name], layout.at(layout.RESULTS, name)
-    options = as_option(configfiles)
-    try:
-        explorer = Explorer.load(results)
-    except InputError as error:
-        first = "talktag all" if plan.demo else f"talktag explore{options}"
-        raise InputError(f"{results} has no index yet. Run `{first}` in this folder first.") from error
-    own, chosen = layout.at(layout.VERDICTS, name), layout.at(layout.TARGETS, name)
-    listed = {target.name: target.spellings for target in dataset.tags.targets}
-    targets = read_json(chosen) if chosen.exists() else {}
-    names = [each for spellings in (targets | listed).values() for each in spellings if WILDCARD not in each]
-    meaning = meaning_among(TagNames(names=names, corrections=dataset.tags.corrections), dataset.tags.encoding)
-    book = VerdictBook(own, dataset.verdicts or [], dataset.tags.encoding, reviewer, explorer.subject_ids, meaning)
-    return Session(
-        name=name,
-        explorer=explorer,
-        book=book,
-        checks=[
-            Check(each, book, results / "predictions/catalogue.parquet", chosen) for each in plan.samples(name).values()
-        ],
-        targets=list(listed or targets),
-        targets_listed=bool(listed),
-        model_given=bool(dataset.model),
-        link=dataset.forum.link if dataset.forum else None,
-        options=options,
-    )
 
 
 def _listening(port: int | None) -> socket.socket:

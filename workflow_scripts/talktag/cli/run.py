@@ -61,6 +61,7 @@ class Stages(Progress):
         columns = SpinnerColumn(), what, BarColumn(20), MofNCompleteColumn(), left
         super().__init__(*columns, console=console, transient=True, disable=not console.is_interactive)
         self.began, self.jobs, self.done = time.monotonic(), Counter[str](), Counter[str]()
+        self.shows_work = console.is_interactive  # that within a job
         self.rows: dict[str, TaskID] = {}
         self.title_of = {
             rule.partition(":")[0]: TITLES.get(script[1], script[1].capitalize())
@@ -75,7 +76,7 @@ class Stages(Progress):
 
     def follow(self, line: str) -> bool:
         """Take a line of Snakemake's stderr, and say whether it belongs in the log."""
-        if (work := LINE.match(line)) and not self.disable:
+        if (work := LINE.match(line)) and self.shows_work:
             what = work["what"]
             self._draw(work["process"] + what, what, int(work["done"]), int(work["total"]), work["left"])
             return False
@@ -103,7 +104,8 @@ class Stages(Progress):
         self.update(self.rows[key], completed=done, total=total, left=left, visible=done != total)
 
 
-def run(arguments: list[str], full_output: bool) -> int:
+def as_snakemake(arguments: list[str]) -> tuple[list[str], Namespace, dict[str, object], bool]:
+    """The command, its options and its configuration, and whether its jobs run on this machine."""
     for index, word in enumerate(arguments[1:], 1):
         if arguments[index - 1] == "--profile" and word in ("slurm", "profiles/slurm") and not Path(word).exists():
             arguments[index] = str(HOME / "profiles/slurm")
@@ -111,17 +113,24 @@ def run(arguments: list[str], full_output: bool) -> int:
     options, given = _understood(arguments)
     local = options.executor in (None, "local")
     cores = ["--cores=all"] if local and options.cores is None and options.jobs is None else []
-    command = [sys.executable, "-m", "snakemake", *cores, *arguments]
+    return [sys.executable, "-m", "snakemake", *cores, *arguments], options, given, local
+
+
+def new_log(folder: Path) -> Path:
+    log = folder / f"logs/runs/{time.strftime('%Y-%m-%d_%H%M%S')}_{os.getpid()}.log"
+    log.parent.mkdir(parents=True, exist_ok=True)
+    return log
+
+
+def run(arguments: list[str], full_output: bool) -> int:
+    command, options, given, local = as_snakemake(arguments)
     if full_output or any(LEFT_TO_SNAKEMAKE.fullmatch(name) for name, value in vars(options).items() if value):
         os.execv(sys.executable, command)
 
     folder = Path(options.directory or "")
-    log = folder / f"logs/runs/{time.strftime('%Y-%m-%d_%H%M%S')}_{os.getpid()}.log"
-    log.parent.mkdir(parents=True, exist_ok=True)
-    before = saved_summaries(folder)
+    log, before = new_log(folder), saved_summaries(folder)
     with Stages() as stages:
-        pace = {PACE: "1"} if local and stages.console.is_interactive else {}
-        status, output = _follow(command, os.environ | pace, log, stages)
+        status, output = follow(command, local, log, stages)
     if status:
         print("Stopped. Finished work is kept." if status > 128 else failure(output), file=sys.stderr)
         print(f"Full log: {log}", file=sys.stderr)
@@ -145,9 +154,10 @@ def _understood(arguments: list[str]) -> tuple[Namespace, dict[str, object]]:
     return options, given
 
 
-def _follow(command: list[str], environment: dict[str, str], log: Path, stages: Stages) -> tuple[int, str]:
+def follow(command: list[str], local: bool, log: Path, stages: Stages) -> tuple[int, str]:
     """The exit status, which is 128 more than the signal if there was one, and all that Snakemake said."""
     lines, signals = list[str](), list[int]()
+    environment = os.environ | ({PACE: "1"} if local and stages.shows_work else {})
 
     def stop(number: int, _: object) -> None:
         signals.append(number)
@@ -164,7 +174,7 @@ def _follow(command: list[str], environment: dict[str, str], log: Path, stages: 
                 file.write(b"(a message about boards)\n" if MAY_BE_PRIVATE in line else line.encode())
 
     with (
-        log.open("wb", buffering=0) as file,
+        log.open("ab", buffering=0) as file,
         Popen(command, stdout=PIPE, stderr=PIPE, env=environment, encoding="utf-8", errors="replace") as snakemake,
     ):
         assert snakemake.stdout and snakemake.stderr

@@ -26,6 +26,7 @@ from talktag.settings.sections import TagNames
 REQUIRED, OPTIONAL = ("subject_id", "tag", "verdict"), ("reviewer", "at", "chance")
 # A check file's column, which holds the chance in a form that gives the reader no hint.
 CODE = "draw_code"
+NAMES = (*REQUIRED, *OPTIONAL, CODE)
 # The name of an empty column of the page's file, and the number of the page's last save that this copy has seen.
 SAVE = "page_save_"
 SPELLINGS = {
@@ -56,12 +57,16 @@ def read_verdicts(
     drawn, and may be off by `rounding`. A pair that was judged both in a draw and outside one keeps a row of each
     kind, with the same verdict. Without `drawn`, those rows are not read at all.
     """
-    files = [_read(Path(path), encoding, meaning) for path in paths]
-    rows = pd.concat(files, ignore_index=True) if files else pd.DataFrame(columns=list(TYPES))
-    rows = rows.loc[rows["chance"].isna() | drawn, list(TYPES)].astype(TYPES)
+    files = [read_rows(Path(path), encoding, meaning) for path in paths]
+    return latest(pd.concat(files) if files else pd.DataFrame(columns=list(TYPES)).astype(TYPES), drawn)
+
+
+def latest(rows: pd.DataFrame, drawn: bool = True) -> pd.DataFrame:
+    """`read_verdicts`, from the rows of its files in their order."""
+    rows = rows[rows["chance"].isna() | drawn].reset_index(drop=True)
     rows = rows.assign(who=rows["reviewer"].str.casefold(), drawn=rows["chance"].notna(), given=rows["verdict"] != "")
-    own = [*PAIR, "who"]
-    pairs, undated = [rows[name] for name in own], rows["given"] & rows["at"].isna()
+    rows["own"] = pd.factorize(rows["key"] + " " + rows["cleaned"] + " " + rows["who"])[0]
+    pairs, undated = rows["own"], rows["given"] & rows["at"].isna()
     rows = rows.assign(
         # A check file has no times. But the page offers no drawn subject outside Check, so what it dated came first.
         late=rows["drawn"] | rows["at"].isna() | ~(undated & rows["drawn"]).groupby(pairs).transform("any"),
@@ -69,8 +74,8 @@ def read_verdicts(
         time=rows["at"].mask(undated.groupby(pairs).transform("any")),
     )
     rows = rows.rename_axis("place").sort_values(["given", "late", "time", "place"])
-    rows["verdict"] = rows.groupby(own)["verdict"].transform("last").where(rows["given"], "")
-    return rows.drop_duplicates([*own, "drawn"], keep="last").sort_index()[list(TYPES)].reset_index(drop=True)
+    rows["verdict"] = rows.groupby("own")["verdict"].transform("last").where(rows["given"], "")
+    return rows.drop_duplicates(["own", "drawn"], keep="last").sort_index()[list(TYPES)].reset_index(drop=True)
 
 
 def settle(verdicts: pd.DataFrame) -> Settled:
@@ -168,16 +173,21 @@ def _with_missed_saves(rows: pd.DataFrame, path: Path, encoding: str) -> pd.Data
     return rows
 
 
-def _read(path: Path, encoding: str, meaning: Callable[[str], str]) -> pd.DataFrame:
-    names = (*REQUIRED, *OPTIONAL, CODE)
-    rows = read_table(path, {name: (name,) for name in names}, (*OPTIONAL, CODE), encoding)
-    rows = _with_missed_saves(rows.reindex(columns=names, fill_value="").astype("str"), path, encoding)
+def read_rows(path: Path, encoding: str, meaning: Callable[[str], str]) -> pd.DataFrame:
+    """Every row of one file, in the columns of `TYPES`."""
+    rows = read_table(path, {name: (name,) for name in NAMES}, (*OPTIONAL, CODE), encoding)
+    rows = _with_missed_saves(rows.reindex(columns=NAMES, fill_value="").astype("str"), path, encoding)
+    return tidied(rows, path, meaning)
+
+
+def tidied(cells: pd.DataFrame, path: Path, meaning: Callable[[str], str]) -> pd.DataFrame:
+    rows = cells.reindex(columns=NAMES).astype("str").fillna("")
     # The apostrophe is the one that our CSV files put before text that looks like a formula.
     rows = rows.assign(
-        **{name: rows[name].str.replace(r"^\s*'(\s*[=+\-@])", r"\1", regex=True).str.strip() for name in names}
+        **{name: rows[name].str.replace(r"^\s*'(\s*[=+\-@])", r"\1", regex=True).str.strip() for name in NAMES}
     )
-    rows = rows.assign(tag=rows["tag"].map(meaning), reviewer=rows["reviewer"].map(single_spaced))
-    ids, cleaned = require_ids(rows["subject_id"], path), rows["tag"].map(normalise)
+    rows = rows.assign(tag=_each(meaning, rows["tag"]), reviewer=_each(single_spaced, rows["reviewer"]))
+    ids, cleaned = require_ids(rows["subject_id"], path), _each(normalise, rows["tag"])
     if (cleaned == "").any():
         raise InputError(f"{path}, line {(cleaned == '').idxmax()}: has no tag. Fill it in or delete the row.")
     verdict = rows["verdict"].str.lower().map({typed: word for word, forms in SPELLINGS.items() for typed in forms})
@@ -190,18 +200,23 @@ def _read(path: Path, encoding: str, meaning: Callable[[str], str]) -> pd.DataFr
         times = parse_dates(rows["at"], path)
     except InputError as error:
         raise InputError(f"{path}: `at` holds a date that is unclear. Write dates as 2024-01-31 09:30.") from error
-    chances = np.reshape(
-        [_chance(text, code, f"{path}, line {line}") for line, text, code in rows[["chance", CODE]].itertuples()],
-        (-1, 2),
-    )
+    chances, drawn = np.full((len(rows), 2), np.nan), (rows["chance"] != "") | (rows[CODE] != "")
+    typed = rows.loc[drawn, ["chance", CODE]].itertuples()
+    chances[drawn] = np.reshape([_chance(text, code, f"{path}, line {line}") for line, text, code in typed], (-1, 2))
     rows = rows.assign(key=keys_of(ids), subject_id=ids, cleaned=cleaned, verdict=verdict, at=times)
-    return rows.assign(chance=chances[:, 0], rounding=chances[:, 1], file=str(path), line=rows.index)
+    rows = rows.assign(chance=chances[:, 0], rounding=chances[:, 1], file=str(path), line=rows.index)
+    return rows[list(TYPES)].astype(TYPES)
+
+
+def _each(function: Callable[[str], str], texts: pd.Series) -> pd.Series:
+    """Of which few differ."""
+    places, distinct = pd.factorize(texts)
+    return pd.Series(pd.array([function(each) for each in distinct], "str").take(places), texts.index)
 
 
 def _chance(text: str, code: str, where: str) -> tuple[float, float]:
     """Its value, and half a unit of its last digit. A spreadsheet can round it as far as 0.00."""
-    if not (text := _decoded(code, where) if code else text):
-        return np.nan, np.nan
+    text = _decoded(code, where) if code else text
     try:
         number = Decimal(text.replace(",", ".").removesuffix("%")).scaleb(-2 * text.endswith("%"))
         if 0 <= number <= 1:

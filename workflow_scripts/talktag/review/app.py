@@ -4,7 +4,7 @@ The token is the first part of every address. A cookie would also be sent to who
 """
 
 import io
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from secrets import compare_digest
 from tempfile import TemporaryDirectory
@@ -22,13 +22,15 @@ from talktag.files.outputs import Writer
 from talktag.images.refs import ImageRef
 from talktag.images.usable import BadImage
 from talktag.labels.names import normalise
+from talktag.review.live import Review
+from talktag.review.loop import SampleWanted
 from talktag.review.pictures import AUTO, STRETCHES, png
-from talktag.review.session import About, Session, Task, Undo, Verdict, Wanted
+from talktag.review.session import About, Task, Undo, Verdict, Wanted
 from talktag.samples.summary import write_sample
 
 Question = TypeVar("Question", bound=Task)
 SIZES = {"small": 480, "large": 1600}
-MEDIA_TYPES = {"csv": "text/csv", "fits": "application/fits", "txt": "text/plain"}
+MEDIA_TYPES = {"csv": "text/csv", "fits": "application/fits", "txt": "text/plain", "zip": "application/zip"}
 # With any port, as an SSH tunnel may end at another.
 LOOPBACK = ["127.0.0.1", "localhost", "[::1]"]
 HEADERS = {
@@ -42,7 +44,7 @@ HEADERS = {
 REFUSAL = "Open the whole address that `talktag review` printed. It changes each time that the command starts.\n"
 
 
-def create_app(session: Session, token: str, hub_prefix: str = "") -> Flask:
+def create_app(review: Review, token: str, hub_prefix: str = "") -> Flask:
     app = Flask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = 2**23
     guard(app, token, hub_prefix)
@@ -50,7 +52,44 @@ def create_app(session: Session, token: str, hub_prefix: str = "") -> Flask:
     def asked(kind: type[Question]) -> Question:
         """A plural or a misspelling of a target is that target, here as in the verdicts."""
         question = kind.model_validate(request.json)
-        return question.model_copy(update={"tag": session.book.meaning(question.tag)})
+        return question.model_copy(update={"tag": review.session.book.meaning(question.tag)})
+
+    def teaching(question: Question) -> Question:
+        if question.mode == "find":
+            review.learn(question.tag)
+        return question
+
+    def give() -> str:
+        at = review.session.give(verdict := asked(Verdict))
+        teaching(verdict)
+        return at
+
+    def train() -> None:
+        review.when_idle().add_target(asked(Task).tag)
+        review.run()
+
+    def draw() -> None:
+        review.when_idle().add_sample(asked(SampleWanted))
+        review.run()
+
+    posted: dict[str, Callable[[], object]] = {
+        "unseen": lambda: review.session.unseen(teaching(asked(Wanted))),
+        "examples": lambda: review.session.examples(asked(Wanted)),
+        "matches": lambda: review.session.matches(asked(Wanted)),
+        "mentions": lambda: review.session.mentions(asked(Wanted)),
+        "verdicts": lambda: review.session.verdicts(asked(Task)),
+        "details": lambda: review.session.details(asked(About)),
+        "interval": lambda: review.session.check(asked(Task).tag).interval(),
+        "give": give,
+        "undo": lambda: review.session.take_back(asked(Undo)),
+        "steps": lambda: review.loop.steps(asked(Task).tag),
+        "index": lambda: review.run(only_index=True),
+        "train": train,
+        "draw": draw,
+        "finish": review.run,
+        "forget": lambda: review.when_idle().forget(asked(Task).tag),
+        "cancel": review.runs.cancel,
+    }
 
     @app.get("/")
     def page() -> Response:
@@ -58,47 +97,36 @@ def create_app(session: Session, token: str, hub_prefix: str = "") -> Flask:
 
     @app.get("/api/overview")
     def overview() -> Response:
-        return jsonify(session.overview())
+        return jsonify(review.session.overview())
 
-    @app.post("/api/unseen")
-    def unseen() -> Response:
-        return jsonify(session.unseen(asked(Wanted)))
+    @app.get("/api/news")
+    def news() -> Response:
+        return jsonify(review.news())
 
-    @app.post("/api/verdicts")
-    def verdicts() -> Response:
-        return jsonify(session.verdicts(asked(Task)))
-
-    @app.post("/api/details")
-    def details() -> Response:
-        return jsonify(session.details(asked(About)))
-
-    @app.post("/api/interval")
-    def interval() -> Response:
-        return jsonify(session.check(asked(Task).tag).interval())
-
-    @app.post("/api/give")
-    def give() -> Response:
-        return jsonify(session.give(asked(Verdict)))
-
-    @app.post("/api/undo")
-    def undo() -> Response:
-        session.take_back(asked(Undo))
-        return jsonify(None)
+    @app.post(f"/api/<any({', '.join(posted)}):name>")
+    def answer(name: str) -> Response:
+        return jsonify(posted[name]())
 
     @app.get("/image")
     def image() -> Response:
+        explorer = review.session.explorer
         name, stretch, size = request.args["name"], request.args["stretch"], SIZES.get(request.args["size"])
-        located = session.explorer.subject(request.args["subject"]).images.get(name)
+        located = explorer.subject(request.args["subject"]).images.get(name)
         if not (isinstance(located, ImageRef) and size and stretch in (AUTO, *STRETCHES)):
             abort(404)
-        content = png(located, session.explorer.kinds[name], stretch, size)
+        content = png(located, explorer.kinds[name], stretch, size)
         return Response(content, mimetype="image/png", headers={"Cache-Control": "private, max-age=3600"})
 
     @app.get("/found.<any(csv, fits, txt):suffix>")
-    def found(suffix: str) -> Response:
+    @app.get("/sample.<any(zip):suffix>")
+    def download(suffix: str) -> Response:
+        session = review.session
         tag = session.book.meaning(Task(mode="find", tag=request.args["tag"]).tag)
-        content = exported(session.found(tag), tag, suffix, Writer(session.explorer.simulated))
-        name = f"{session.name}-{normalise(tag)}.{suffix}"
+        if suffix == "zip":
+            content = review.when_idle().archive(tag)
+        else:
+            content = exported(session.found(tag), tag, suffix, Writer(session.explorer.simulated))
+        name = f"{review.workflow.name}-{normalise(tag)}.{suffix}"
         return send_file(io.BytesIO(content), MEDIA_TYPES[suffix], as_attachment=True, download_name=name)
 
     @app.errorhandler(ValidationError)

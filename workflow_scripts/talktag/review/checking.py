@@ -1,4 +1,4 @@
-"""A sample's random draw, and what the verdicts on it show so far."""
+"""A sample's random draw, what the verdicts on it show so far, and the rest of the sample for those who vet it."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,9 +8,10 @@ import pandas as pd
 from talktag.errors import InputError
 from talktag.files.outputs import read_json
 from talktag.labels.names import normalise
-from talktag.review.verdicts import VerdictBook, read_files
+from talktag.review.verdicts import VerdictBook, read_file
 from talktag.samples import check_file
-from talktag.samples.making import make_sample, read_probabilities
+from talktag.samples.draws import NOT_DRAWN
+from talktag.samples.making import Made, make_sample, read_probabilities
 from talktag.settings.sections import MakeSample
 
 
@@ -28,6 +29,7 @@ class Check:
     book: VerdictBook
     predictions: Path
     targets: Path
+    summary: Path  # as the last run wrote it
     # A run may replace the draw while the page shows it. The earlier one stays on record, so its chances hold.
     _chances: dict[str, float] = field(default_factory=dict)
 
@@ -35,41 +37,51 @@ class Check:
     def is_drawn(self) -> bool:
         return Path(self.settings.blank_check_file).exists()
 
-    def answers(self) -> pd.DataFrame:
-        rows = self.rows()
-        return self.book.on(self.settings.sample.tag, rows[rows["chance"].notna()])
+    def verdicts(self, drawn: bool | None = True) -> pd.DataFrame:
+        return self.book.on(self.settings.sample.tag, drawn, check_file.edited(self.settings))
 
-    def own_answers(self) -> pd.DataFrame:
+    def answers(self) -> pd.DataFrame:
         """A reviewer with a name answers the draw without seeing what others said."""
-        rows = self.answers()
-        return rows[rows["who"] == self.book.reviewer.casefold()] if self.book.reviewer else rows
+        rows = self.verdicts()
+        return rows.assign(others="", settled=rows["verdict"])[rows["verdict"] != ""] if self.book.reviewer else rows
 
     def offered(self) -> list[str]:
         """In the random order of the check file."""
         rows = self.book.in_catalogue(self._check_file())
-        self._chances.update(zip(rows["subject_id"], rows["chance"], strict=True))
+        self._chances.update(zip(rows["subject_id"].tolist(), rows["chance"].tolist(), strict=True))
         return rows["subject_id"].tolist()
 
     def waiting(self) -> list[str]:
-        offered, answered = self.offered(), set(self.own_answers().index)
+        """For this reviewer, who may also answer what colleagues did before the check file was last written."""
+        offered, earlier, answered = self.offered(), self.verdicts()[::-1], set(self.answers().index)
         if len(offered) < len(self._check_file()):  # to pass over those would bias the sample
-            raise InputError("The draw has subjects that the index lacks. Run the target `explore`, and start again.")
-        return [each for each in offered if each not in answered]
+            raise InputError("The draw has subjects that the index lacks. Run the target `explore`.")
+        asked = dict.fromkeys([*offered, *earlier.index[earlier["chance"] != NOT_DRAWN]])
+        return [each for each in asked if each not in answered]
 
-    def chance_of(self, subject_id: str) -> float | None:
+    def to_vet(self) -> list[str]:
+        rest = made.to_vet if (made := self.made()) else []
+        self._chances = dict.fromkeys(rest, NOT_DRAWN) | self._chances
+        return rest
+
+    def chance_of(self, subject_id: str) -> float:
         if subject_id not in self._chances:
+            self._chances.update(zip(self.verdicts().index, self.verdicts()["chance"].tolist(), strict=True))
             self.offered()
-            answers = self.answers()
-            self._chances.update(zip(answers.index, answers["chance"], strict=True))
-        return self._chances.get(subject_id)
+        if subject_id not in self._chances and subject_id not in self.to_vet():
+            raise InputError(f"{subject_id!r} is not in the draw for {self.settings.sample.tag!r}.")
+        return self._chances[subject_id]
 
-    def interval(self) -> Interval | None:
+    def made(self) -> Made | None:
+        """What a run would make of the verdicts now, if it kept the model. Nothing is recorded."""
         if not (self.predictions.exists() and self.targets.exists()):  # a run is making them
             return None
-        sample = self.settings.sample
+        sample, rows = self.settings.sample, self.book.rows(first=check_file.edited(self.settings))
         catalogue = read_probabilities(self.predictions, list(read_json(self.targets)), sample.tag)
-        made = make_sample(catalogue, self.rows(), sample, Path(self.settings.draws), read_only=True)
-        if (cut := made.so_far) is None:
+        return make_sample(catalogue, rows, sample, Path(self.settings.draws), read_only=True)
+
+    def interval(self) -> Interval | None:
+        if (made := self.made()) is None or (cut := made.so_far) is None:
             return None
         purity, completeness = (
             (float(cut[f"{name}_low"]), float(cut[name]), float(cut[f"{name}_high"]))
@@ -78,9 +90,15 @@ class Check:
         status = "" if self.waiting() else made.summary["status"][0]
         return Interval(int(cut["subjects"]), purity, completeness if pd.notna(completeness[1]) else None, status)
 
-    def _check_file(self) -> pd.DataFrame:
-        rows = read_files([Path(self.settings.blank_check_file)], "utf-8")
-        return rows[rows["cleaned"] == normalise(self.settings.sample.tag)]
+    def written(self) -> pd.Series | None:
+        """The summary of the sample's files, unless verdicts, a model or a goal have outdated them."""
+        if not (self.summary.exists() and (made := self.made())):
+            return None
+        stored = pd.read_parquet(self.summary)
+        numbers = made.summary.select_dtypes("number").columns.intersection(stored.columns).drop("checks_needed")
+        is_current = made.summary[numbers].astype(float).round(6).equals(stored[numbers].astype(float).round(6))
+        return stored.iloc[0] if is_current and made.summary["goal"][0] == stored["goal"][0] else None
 
-    def rows(self) -> pd.DataFrame:
-        return self.book.rows(first=check_file.edited(self.settings))
+    def _check_file(self) -> pd.DataFrame:
+        rows = read_file(Path(self.settings.blank_check_file), "utf-8")
+        return rows[rows["cleaned"] == normalise(self.settings.sample.tag)]

@@ -4,28 +4,30 @@ It is a process of its own, and tells how far it is through a file. So it outlas
 later server can show it or cancel it.
 """
 
+import json
 import subprocess
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
-from pydantic import ValidationError
-
 from talktag.errors import InputError
 from talktag.machine.disk import atomic, locked
-from talktag.settings.records import Record
 
+# Between the arguments of runs that follow each other.
+THEN = "--then"
 BUSY = "A run is going on. Wait for it, or cancel it."
 INTERRUPTED = "The run was interrupted, perhaps by a restart of the machine. Finished work is kept, so start it again."
 
 
-class Progress(Record):
+@dataclass(frozen=True)
+class Progress:
     state: Literal["running", "cancelling", "done", "cancelled", "failed"] = "running"
     seconds: int = 0
-    bars: list[tuple[str, int, int]] = []  # what is being done, and how many steps of how many
-    remarks: list[str] = []
+    bars: list[tuple[str, int, int]] = field(default_factory=list)  # what is being done, and how many steps of how many
+    remarks: list[str] = field(default_factory=list)
     failure: str = ""
     log: str = ""
 
@@ -64,9 +66,7 @@ class Runs:
             self.report(Progress())
             with (self.folder / "errors").open("wb") as errors:
                 nowhere = subprocess.DEVNULL
-                self._process = subprocess.Popen(
-                    command, stdin=nowhere, stdout=nowhere, stderr=errors, start_new_session=True
-                )
+                self._process = subprocess.Popen(command, stdin=nowhere, stdout=nowhere, stderr=errors, process_group=0)
 
     def cancel(self) -> None:
         if self.is_running:
@@ -74,17 +74,19 @@ class Runs:
 
     def report(self, progress: Progress) -> None:
         with atomic(self.folder / "progress.json") as stream:
-            stream.write(progress.model_dump_json().encode())
+            stream.write(json.dumps(vars(progress)).encode())
 
     def progress(self) -> Progress | None:
         """Of the latest run."""
-        with self._turn, suppress(FileNotFoundError, ValidationError):
+        with self._turn, suppress(FileNotFoundError, ValueError):
             is_running = self.is_running  # first, as a run reports its end before it ends
-            told = Progress.model_validate_json((self.folder / "progress.json").read_bytes())
+            told = Progress(**json.loads((self.folder / "progress.json").read_bytes()))
             if is_running:
-                return told.model_copy(update={"state": "cancelling" if self.cancelled.exists() else "running"})
+                return replace(told, state="cancelling" if self.cancelled.exists() else "running")
             if told.state != "running":
                 return told
+            if self.cancelled.exists():
+                return replace(told, state="cancelled", bars=[])
             crash = (self.folder / "errors").read_text(errors="replace").splitlines()[-1:]
-            return told.model_copy(update={"state": "failed", "failure": "\n".join([INTERRUPTED, *crash])})
+            return replace(told, state="failed", bars=[], failure="\n".join([INTERRUPTED, *crash]))
         return None

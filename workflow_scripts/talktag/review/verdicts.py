@@ -1,60 +1,48 @@
-"""The verdicts on a data set as the next run will read them, and giving or taking back one's own.
+"""The verdicts on a data set as the next run will read them, and giving or taking back one's own."""
 
-The user may have edited verdicts/<dataset>.csv, so it is changed in its own layout and without losing a cell.
-"""
-
-import csv
-import io
-import json
-import os
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
 import pandas as pd
 
-from talktag.errors import InputError
-from talktag.files.columns import Wanted, find
-from talktag.files.delimited import find_layout, top_of
 from talktag.files.ids import keys_of
 from talktag.files.outputs import spreadsheet_safe
 from talktag.labels.names import normalise
-from talktag.labels.verdict_files import (
-    OPTIONAL,
-    REQUIRED,
-    SAVE,
-    journal_of,
-    last_save,
-    places_of,
-    read_journal,
-    read_verdicts,
-    settle,
-    single_spaced,
-)
-from talktag.machine.disk import atomic, locked
+from talktag.labels.verdict_files import latest, places_of, read_rows, read_verdicts, settle, single_spaced, tidied
+from talktag.machine.digests import fingerprint
+from talktag.review.sheet import Cells, OwnFile, turn_at
 
-TICK = pd.Timedelta(milliseconds=1)
-Versions = tuple[tuple[Path, int, int, int], ...]
-COLUMNS = REQUIRED + OPTIONAL
-LOCK_SECONDS = 20
+MILLISECOND = pd.Timedelta(milliseconds=1)
+EPOCH = pd.Timestamp(0, tz="UTC")
+NO_NAME = "no name"
 
 
-def read_files(
-    paths: Sequence[Path], encoding: str, drawn: bool = True, meaning: Callable[[str], str] = str
-) -> pd.DataFrame:
-    """`read_verdicts`, which reads again only when a file has changed. Do not change what it gives."""
-    return _read(_versions(paths), encoding, drawn, meaning)
-
-
-def _versions(paths: Sequence[Path]) -> Versions:
-    stats = {path: path.stat() for path in paths if path.exists()}
-    return tuple((path, each.st_ino, each.st_ctime_ns, each.st_size) for path, each in stats.items() if each.st_size)
+def read_file(path: Path, encoding: str, meaning: Callable[[str], str] = str) -> pd.DataFrame:
+    """`read_rows`, which reads again only when the file has changed. Do not change what it gives."""
+    return _read(path.absolute(), fingerprint([path]), path, encoding, meaning)
 
 
 @lru_cache(16)
-def _read(versions: Versions, encoding: str, drawn: bool, meaning: Callable[[str], str]) -> pd.DataFrame:
-    return read_verdicts([path for path, *_ in versions], encoding, drawn, meaning)
+def _read(_where: Path, _version: str, path: Path, encoding: str, meaning: Callable[[str], str]) -> pd.DataFrame:
+    return read_rows(path, encoding, meaning) if path.exists() and path.stat().st_size else read_verdicts([])
+
+
+@dataclass
+class _Loaded:
+    """The files as they were read, and what was saved here since. A save costs no reading, however many there are."""
+
+    version: tuple[str, str]  # of the listed files, and of the page's own
+    rows: pd.DataFrame
+    # Of one's own verdicts: by subject, the tag and the time in milliseconds.
+    times: defaultdict[str, list[tuple[str, int]]]
+    saved: list[Cells] = field(default_factory=list)
+    file: OwnFile | None = None
+    tables: dict[object, pd.DataFrame] = field(default_factory=dict)  # what follows from the rows
 
 
 class VerdictBook:
@@ -70,180 +58,146 @@ class VerdictBook:
         self.own, self.files, self.encoding, self.reviewer = own, [*listed, own], encoding, single_spaced(reviewer)
         self.ids, self.meaning = pd.Series(ids, dtype="str"), meaning
         self._keys = keys_of(self.ids)
-        self._as_left: Versions | None = None  # by the last verdict given here
-        self._times: dict[tuple[str, str], pd.Timestamp] = {}  # of the latest verdict on each pair
+        self._loaded: _Loaded | None = None
+        self._saving, self._working_out = threading.Lock(), threading.RLock()
 
     def rows(self, drawn: bool = True, first: Sequence[Path] = ()) -> pd.DataFrame:
-        return read_files([*first, *self.files], self.encoding, drawn, self.meaning)
+        """As `read_verdicts` gives them. Do not change them."""
+        before = [read_file(path, self.encoding, self.meaning) for path in first]
+        return self._kept((drawn, fingerprint(first)), lambda rows: latest(pd.concat([*before, rows]), drawn))
 
     def tags(self) -> list[str]:
         """The latest first."""
         return self.rows().query("verdict != ''")[::-1].drop_duplicates("cleaned")["tag"].tolist()
 
-    def on(self, tag: str, rows: pd.DataFrame) -> pd.DataFrame:
-        """By the catalogue's id, the latest first: the verdict that is `settled`, and one's own `verdict` or that."""
-        rows = self.in_catalogue(rows[(rows["cleaned"] == normalise(self.meaning(tag))) & (rows["verdict"] != "")])
-        rows = rows.assign(who=rows["reviewer"].str.casefold()).drop_duplicates(["key", "who"], keep="last")
-        settled = rows["key"].map(settle(rows).pairs.set_index("key")["verdict"])
-        is_own = rows["who"] == self.reviewer.casefold()
-        rows = rows.assign(settled=settled, verdict=rows["verdict"].where(is_own, settled))[::-1]
-        return pd.concat([rows[is_own[::-1]], rows]).drop_duplicates("key").set_index("subject_id")
+    def on(self, tag: str, drawn: bool | None = None, first: Sequence[Path] = ()) -> pd.DataFrame:
+        """By the catalogue's id, the latest first: one's own `verdict` or "", the `others`, and what is `settled`.
+
+        With `drawn`, only the verdicts in a draw, or only those outside one.
+        """
+        cleaned = normalise(self.meaning(tag))
+
+        def table(_: object) -> pd.DataFrame:
+            rows = self.rows(drawn is not False, first)
+            wanted = (rows["cleaned"] == cleaned) & (rows["verdict"] != "") & (rows["chance"].notna() | (not drawn))
+            return self._by_subject(self.in_catalogue(rows[wanted]))
+
+        return self._kept((cleaned, drawn, fingerprint(first)), table)
 
     def in_catalogue(self, rows: pd.DataFrame) -> pd.DataFrame:
         places = places_of(rows["key"], self._keys)
         ids = self.ids.iloc[places[places >= 0]].set_axis(rows.index[places >= 0])
         return rows[places >= 0].assign(subject_id=ids, key=keys_of(ids))
 
-    def give(self, subject_id: str, tag: str, verdict: str, chance: float | None) -> str:
-        """Its time, by which it can be taken back. It is on disk when this returns."""
-        with turn_at(self.own):
-            if edited := _versions(self.files) != self._as_left:
-                dated = self.rows().dropna(subset="at").sort_values("at")
-                self._times = dict(zip(zip(dated["key"], dated["cleaned"], strict=True), dated["at"], strict=True))
-            pair, now = (subject_id.lower(), normalise(self.meaning(tag))), pd.Timestamp.now("UTC")
+    def give(self, chances: Mapping[str, float | None], tag: str, verdict: str, pressed: str | None = None) -> str:
+        """One verdict on these subjects. Returns its time, by which it can be taken back, once it is on disk.
+
+        It is dated by when the key was `pressed`. So one that comes late, or twice, changes no newer verdict.
+        """
+        cleaned = normalise(self.meaning(tag))
+        with self._changing() as loaded:
+            now = _milliseconds(pd.Timestamp.now("UTC"))
+            time = min(now, _milliseconds(pd.Timestamp(pressed))) if pressed else now
+            last = {
+                each: max((at for on, at in loaded.times.get(_plain(each), ()) if on == cleaned), default=0)
+                for each in chances
+            }
+            due = [each for each in chances if not (pressed and time <= last[each] <= now)]
             # The latest verdict holds, and a time typed without its zone may lie in the future.
-            time = self._times[pair] = max(now, self._times.get(pair, now) + TICK)
-            at = time.isoformat(timespec="milliseconds").replace("+00:00", "Z")
-            cells = {"subject_id": subject_id, "tag": tag, "verdict": verdict, "reviewer": self.reviewer, "at": at}
-            safe = spreadsheet_safe(pd.DataFrame([cells | {"chance": "" if chance is None else repr(chance)}]))
-            save({name: safe[name][0] for name in safe.columns}, self.own, self.encoding, read_back=edited)
-            self._as_left = _versions(self.files)
+            time = max([time, *(last[each] + 1 for each in due)])
+            at = (EPOCH + time * MILLISECOND).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+            cells = {"subject_id": due, "tag": tag, "verdict": verdict, "reviewer": self.reviewer, "at": at}
+            cells["chance"] = ["" if chances[each] is None else repr(chances[each]) for each in due]
+            self._save(loaded, cells)
         return at
 
-    def take_back(self, subject_id: str, at: str) -> None:
+    def take_back(self, subject_ids: Sequence[str], at: str) -> None:
         """The verdict before it, if there was one, holds again."""
-        with turn_at(self.own):
-            save({"subject_id": subject_id, "verdict": "", "at": at}, self.own, self.encoding)
+        with self._changing() as loaded:
+            self._save(loaded, {"subject_id": subject_ids, "verdict": "", "at": at})
+
+    def _by_subject(self, rows: pd.DataFrame) -> pd.DataFrame:
+        rows = rows.assign(who=rows["reviewer"].str.casefold()).drop_duplicates(["key", "who"], keep="last")
+        is_own, others = rows["who"] == self.reviewer.casefold(), defaultdict[str, list[str]](list)
+        for key, name, verdict in rows.loc[~is_own, ["key", "reviewer", "verdict"]].to_numpy():
+            others[key].append(f"{name or NO_NAME}: {verdict}")
+        rows = rows.assign(
+            settled=rows["key"].map(settle(rows).pairs.set_index("key")["verdict"]),
+            verdict=rows["verdict"].where(is_own, ""),
+            others=[", ".join(others.get(key, ())) for key in rows["key"].tolist()],
+        )[::-1]
+        return pd.concat([rows[is_own[::-1]], rows[~is_own[::-1]]]).drop_duplicates("key").set_index("subject_id")
+
+    @contextmanager
+    def _changing(self) -> Iterator[_Loaded]:
+        with turn_at(self.own), self._saving:
+            loaded, self._loaded = self._current(), None  # after a failure, the files are read again
+            yield loaded
+            loaded.version, self._loaded = (loaded.version[0], self._version()[1]), loaded
+
+    def _save(self, loaded: _Loaded, columns: Mapping[str, object]) -> None:
+        safe = spreadsheet_safe(pd.DataFrame(columns, dtype="str"))
+        if changes := [dict(zip(columns, row, strict=True)) for row in safe.to_numpy().tolist()]:
+            loaded.file = loaded.file or OwnFile(self.own, self.encoding)
+            loaded.file.save(changes)
+            self._note(loaded, changes)
+
+    def _note(self, loaded: _Loaded, changes: Sequence[Cells]) -> None:
+        loaded.saved, loaded.tables = [*loaded.saved, *changes], {}
+        for cells in changes:
+            times, time = loaded.times[_plain(cells["subject_id"])], _milliseconds(pd.Timestamp(cells["at"]))
+            if not cells["verdict"]:
+                times[:] = [each for each in times if each[1] != time]
+            elif cells["reviewer"].lstrip("'").casefold() == self.reviewer.casefold():
+                times.append((normalise(self.meaning(cells["tag"])), time))
+
+    def _version(self) -> tuple[str, str]:
+        return fingerprint(self.files[:-1]), fingerprint([self.own])
+
+    def _current(self) -> _Loaded:
+        version, loaded, self._loaded = self._version(), self._loaded, None
+        only_own = loaded and loaded.version != version and loaded.version[0] == version[0]
+        if loaded and only_own and loaded.file and (changes := loaded.file.saved_elsewhere()):
+            self._note(loaded, changes)
+            loaded.version = version
+        if loaded is None or loaded.version != version:
+            rows = pd.concat([read_file(path, self.encoding, self.meaning) for path in self.files], ignore_index=True)
+            own = rows[(rows["reviewer"].str.casefold() == self.reviewer.casefold()) & rows["at"].notna()]
+            times = defaultdict[str, list[tuple[str, int]]](list)
+            columns = own["key"].str.lstrip("'0"), own["cleaned"], (own["at"] - EPOCH) // MILLISECOND
+            for key, cleaned, time in zip(*(each.tolist() for each in columns), strict=True):
+                times[key].append((cleaned, time))
+            loaded = _Loaded(version, rows, times)
+        self._loaded = loaded
+        return loaded
+
+    def _kept(self, name: object, work_out: Callable[[pd.DataFrame], pd.DataFrame]) -> pd.DataFrame:
+        """Until the next change. A save does not wait for this."""
+        with self._working_out:
+            with self._saving:
+                loaded = self._current()
+                tables, saved, loaded.saved = loaded.tables, loaded.saved, []
+            if saved:
+                loaded.rows = self._with(saved, loaded.rows)
+            if name not in tables:
+                tables[name] = work_out(loaded.rows)
+            return tables[name]
+
+    def _with(self, saved: Sequence[Cells], rows: pd.DataFrame) -> pd.DataFrame:
+        new = tidied(
+            pd.DataFrame(saved).assign(tag=[each.get("tag", "none") for each in saved]), self.own, self.meaning
+        )
+        rows = pd.concat([rows, new], ignore_index=True)
+        undone = new[new["verdict"] == ""]
+        same = rows[rows["at"].isin(undone["at"])]
+        gone = set(zip(undone["key"].map(_plain), undone["at"], strict=True))
+        return rows.drop([place for place, key, at in same[["key", "at"]].itertuples() if (_plain(key), at) in gone])
 
 
-class Sheet:
-    """A row that is not changed keeps its very characters."""
-
-    def __init__(self, text: str, path: Path) -> None:
-        self.mark = "\ufeff" * text.startswith("\ufeff")
-        text = text.removeprefix(self.mark)
-        self.newline = "\r\n" if "\r\n" in text else "\n"
-        lines = list(io.StringIO(text if text.strip() else ",".join(COLUMNS), newline=""))
-        lines[-1] += "" if lines[-1].endswith(("\n", "\r")) else self.newline
-        wanted = Wanted({name: (name,) for name in COLUMNS}, OPTIONAL)
-        self.header, line, self.delimiter = find_layout(top_of(iter(lines)), path, wanted, header_optional=False)
-        if not wanted.all_in(self.header):
-            raise InputError(f"{path}: has no header of subject_id, tag and verdict with commas between. Save it so.")
-        self.above, self.rows = lines[:line], list[str]()
-        reader = csv.reader(lines[line:], delimiter=self.delimiter, skipinitialspace=True)
-        for _ in reader:
-            self.rows.append("".join(lines[line : (line := len(self.above) + reader.line_num)]))
-
-    def __str__(self) -> str:
-        return "".join([self.mark, *self.above, *self.rows])
-
-    def apply(self, cells: Mapping[str, str]) -> bool:
-        """A verdict, or with a blank one, taking back that of the same subject and time."""
-        if not cells["verdict"]:
-            return self._take_back(cells["subject_id"], cells["at"])
-        self._append({name: cells[name] for name in COLUMNS})
-        return True
-
-    def stamp(self, save: int) -> None:
-        """In the header, which a spreadsheet saves as it read it. So an older copy differs from a deleted row."""
-        if earlier := last_save(self.header):
-            self.rows[0] = self.rows[0].replace(f"{SAVE}{earlier}", f"{SAVE}{save}")
-        else:
-            self._add_column(f"{SAVE}{save}")
-
-    def _append(self, cells: Mapping[str, str]) -> None:
-        filled = {name: text for name, text in cells.items() if text}
-        for name in (name for name in filled if not find(self.header, name)):
-            self._add_column(name)
-        by_place = {self._place(name): text for name, text in filled.items()}
-        self.rows.append(self._line([by_place.get(place, "") for place in range(len(self.header))]))
-
-    def _take_back(self, subject_id: str, at: str) -> bool:
-        """A row that the user has since added to stays, without its verdict."""
-        ours = {source.place for name in COLUMNS for source in find(self.header, name)}
-        for index in reversed([index for index, row in enumerate(self.rows) if at in row]):
-            cells = self._cells(self.rows[index])
-            if cells[self._place("subject_id")].strip().lstrip("'0") == subject_id.lstrip("'0"):
-                cells[self._place("verdict")] = ""
-                has_more = any(text for place, text in enumerate(cells) if place not in ours)
-                self.rows[index] = self._line(cells) if has_more else ""
-                return True
-        return False
-
-    def _add_column(self, name: str) -> None:
-        for index, row in enumerate(self.rows):
-            cells = self._cells(row)
-            if len(cells) > 1 and not cells[0].startswith("# ") or index == 0:
-                cells = (cells + [""] * len(self.header))[: len(self.header)]
-                self.rows[index] = self._line([*cells, name if cells == self.header else ""])
-        self.header.append(name)
-
-    def _place(self, name: str) -> int:
-        return find(self.header, name)[0].place
-
-    def _cells(self, row: str) -> list[str]:
-        return next(csv.reader([row], delimiter=self.delimiter, skipinitialspace=True), [])
-
-    def _line(self, cells: list[str]) -> str:
-        csv.writer(line := io.StringIO(), delimiter=self.delimiter).writerow(cells)
-        return line.getvalue().removesuffix("\r\n") + self.newline
+def _milliseconds(time: pd.Timestamp) -> int:
+    return (time - EPOCH) // MILLISECOND
 
 
-def turn_at(path: Path) -> AbstractContextManager[None]:
-    """Between tabs and servers. It ends with a killed process."""
-    real = path.resolve()
-    return locked(
-        real.with_name(f".{real.name}.lock"), LOCK_SECONDS, f"{path}: another server is writing it. Try again."
-    )
-
-
-def save(cells: Mapping[str, str], path: Path, encoding: str, read_back: bool = True) -> None:
-    """The file is replaced whole, so a reader or a kill never meets half a row. Hold `turn_at` meanwhile.
-
-    With `read_back`, a change that would leave it unreadable is refused.
-    """
-    real, before = path.resolve(), _content(path)
-    if not before:  # whoever deletes the file means to start again
-        journal_of(path).unlink(missing_ok=True)
-    journal = read_journal(path)
-    try:
-        sheet = Sheet(before.decode(encoding), path)
-        seen = last_save(sheet.header, journal, sheet.rows)
-        for missed in (each for each in journal if int(each["save"]) > seen):
-            sheet.apply(missed)
-        if not sheet.apply(cells):
-            raise InputError(f"{path}: no longer has that verdict as it was saved. Judge the subject again.")
-        sheet.stamp(number := 1 + max(seen, int(journal[-1]["save"]) if journal else 0))
-        after = str(sheet).encode(encoding)
-    except UnicodeError as error:
-        raise InputError(f"{path}: this is no {encoding} text. Use UTF-8 for it and for `tags.encoding`.") from error
-    with atomic(real) as stream:
-        stream.write(after)
-        stream.flush()
-        try:
-            if read_back:
-                read_verdicts([stream.name], encoding)
-        except InputError as error:
-            raise InputError(str(error).replace(stream.name, str(path))) from error
-        if real.exists():
-            os.fchmod(stream.fileno(), real.stat().st_mode)
-        if _content(path) != before:
-            raise InputError(f"{path}: another program was writing it. Try again.")
-    with atomic(journal_of(path)) as stream:
-        os.fchmod(stream.fileno(), real.stat().st_mode)
-        stream.write(json.dumps([*journal, {**cells, "save": str(number)}]).encode())
-    for folder in (real.parent, real.parent.parent):  # the new name, and the folder if it is new
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
-
-
-def _content(path: Path) -> bytes:
-    """Opened for writing, since replacing a file would pass over its being read-only."""
-    try:
-        with path.open("r+b") as stream:
-            return stream.read()
-    except FileNotFoundError:
-        return b""
+def _plain(subject_id: str) -> str:
+    """A spreadsheet drops leading zeros, and we put an apostrophe before what looks like a formula."""
+    return subject_id.lower().lstrip("'0")

@@ -215,11 +215,12 @@ class Plan:
         }
 
     def index_files(self, name: str) -> list[Path]:
-        """Enough of them to ask for the whole index, with the labels that Find starts from."""
+        """Enough of them to ask for the whole index, with the labels and columns that the page shows."""
         dataset = self.datasets[name]
         files = [index.SUBJECTS, *([index.COMMENTS, index.PASSAGES] if dataset.forum else [])]
         has_labels = name in self.trained and dataset.tags.targets and (dataset.forum or dataset.label_sources)
-        return [at(layout.INDEX, name) / each for each in files] + [at(layout.LABELLED, name)] * bool(has_labels)
+        others = ["audit/labels.csv"] * bool(has_labels) + ["work/every_columns.parquet"] * bool(dataset.catalogue)
+        return [at(layout.RESULTS, name) / each for each in (*(f"explore/{each}" for each in files), *others)]
 
     def loop_files(self, name: str) -> list[Path]:
         """The same for `explore`, `predict` and `samples` together, and of this data set alone."""
@@ -228,6 +229,7 @@ class Plan:
         files += ["predictions/similar.csv"] * bool(dataset.predict.like)
         files += ["tables/tagger_per_tag.csv"] * (name in self.trained)
         files += ["samples/summary.csv"] * bool(dataset.samples)
+        files += [f"samples/{each.stem}.bins.csv" for each in dataset.samples if each.by]
         return [*self.index_files(name), *(at(layout.RESULTS, name) / each for each in files)]
 
     def kinds(self, name: str) -> dict[str, Kind]:

@@ -1,26 +1,20 @@
-// What to do next: where there is nothing to show, and when the judging is done.
+// What to do next, where there is nothing to show; and the export.
 
 import { $, el, fill } from "./dom.js";
-import { plain, sample, state, task } from "./state.js";
+import { saved } from "./judging.js";
+import { isRunning } from "./runs.js";
+import { sample, state, task } from "./state.js";
 
 const say = (text) => el("p", {}, text);
-const code = (text) => el("pre", {}, text);
-const command = (target) => code(`talktag ${target}${state.overview.options}`);
-const quoted = (tag) => (/^(?!(y|n|yes|no|on|off|true|false|null)$)[a-z][\w -]*$/i.test(tag) ? tag : JSON.stringify(tag));
+const offer = (action, text) => (isRunning() ? say("A run is going on.") : el("p", {}, el("button", { className: "main", data: { action } }, text)));
 
 function forCheck() {
-  const { targets } = state.overview;
-  if (!sample()) {
-    return [
-      "There is no sample to check",
-      say(`A blind check of a random draw gives a sample of stated purity. ${targets.length ? "Add" : "Once a tag is a target, add"} this to the data set:`),
-      code(`samples:\n  - {tag: ${quoted(targets[0] ?? state.tags.find)}, purity: 0.9}`),
-      say("Then run this, and start the page again:"),
-      command("samples"),
-    ];
-  }
-  if (!sample().drawn) return ["This sample has not been drawn", say("Run this, and load the page again:"), command("samples")];
-  return ["The draw is answered", say("This writes the sample, its intervals and a sentence for a paper:"), command("samples")];
+  const opening = state.panel ? [] : [offer("panel", "Show the steps")];
+  if (!sample()?.drawn) return ["There is no draw to check", say("A blind check of a random draw gives a sample of stated purity. Train on a tag, and then draw a sample."), ...opening];
+  const title = state.vetting ? "Every subject of the sample has a verdict" : "The draw is answered";
+  if (state.panel) return [title];
+  if (state.steps?.sample?.written) return [title, say("The sample is ready."), ...opening];
+  return [title, say("Finishing writes the sample, its intervals and a sentence for a paper."), offer("finish", "Finish the sample")];
 }
 
 function forSearch() {
@@ -35,9 +29,15 @@ function forSearch() {
 }
 
 function advice() {
-  if (state.problem) return ["That did not work", code(state.problem), say("Press R to try again.")];
+  if (!state.overview) {
+    const why = say(`Indexing reads every image once, and writes to results/${state.news.dataset} in the folder where you started the page.`);
+    return ["The catalogue has no index yet", why, offer("index", "Index the catalogue")];
+  }
+  if (state.problem) return ["That did not work", el("pre", {}, state.problem), say("Press R to try again.")];
   if (state.loading) return [state.mode === "search" && state.words ? "Searching…" : "Loading…"];
   if (state.mode === "check" && (state.show === "unseen" || !sample()?.drawn)) return forCheck();
+  if (state.show !== "unseen" && state.filter) return [`Nothing in this list has “${state.filter}”`];
+  if (state.show === "others") return [`No other reviewer has judged “${task().tag}”`];
   if (state.show !== "unseen") return [`No verdict of ${state.show} on “${task().tag}” yet`];
   if (state.mode === "search" && !state.words && !state.like.length) return forSearch();
   return ["You have seen them all", say("Your verdicts are under Yes, No and Unsure, where you can change them.")];
@@ -50,32 +50,13 @@ export function drawAdvice() {
   fill($("empty"), [title, parts.map((each) => each.textContent)], () => [el("h2", {}, title), ...parts]);
 }
 
-function training(tag) {
-  const { targets, targets_listed: listed, model_given: given, file } = state.overview;
-  if (state.mode === "check") {
-    return [say(`They are in ${file}. Those on a draw train nothing, but measure its sample when you run:`), command("samples")];
-  }
-  if (given) return [say(`They are in ${file}. This data set has a given model, so it trains on them only once you remove its model key.`)];
-  const run = [say(`The verdicts are in ${file}. To train on them and tag the catalogue, run:`), command("predict")];
-  if (targets.some((each) => plain(each) === plain(tag))) return run;
-  if (!targets.length && state.overview.hashtags) {
-    return [say(`They are in ${file}. To see how to add “${tag}” to the most used hashtags, run this and start the page again:`), command("audit")];
-  }
-  const lines = (listed ? [tag] : [...targets, tag]).map((each) => `- {name: ${quoted(each)}}`);
-  return [
-    say(`“${tag}” is a new tag. Once it has a few dozen verdicts, both yes and no, add ${listed ? "this under the data set's tags.targets" : "this to the data set"}:`),
-    code(listed ? lines[0] : ["tags:", "targets:", ...lines.map((line) => `  ${line}`)].join("\n  ")),
-    ...run,
-  ];
-}
-
-export function openExport() {
+export async function openExport() {
   const { tag } = task();
   if (!tag) return;
+  await saved();
   $("found").textContent = `Export the subjects judged to be “${tag}”`;
   for (const link of $("downloads").children) {
     Object.assign(link, { href: `found.${link.dataset.suffix}?${new URLSearchParams({ tag })}`, download: "" });
   }
-  $("training").replaceChildren(...training(tag));
   $("export").showModal();
 }

@@ -2,7 +2,7 @@
 
 import { $, counted, el, fill } from "./dom.js";
 import { lastGiven } from "./judging.js";
-import { current, looks, standing, state, task } from "./state.js";
+import { current, looks, sample, standing, state, task } from "./state.js";
 import { address } from "./tiles.js";
 
 const PURPOSES = {
@@ -10,10 +10,10 @@ const PURPOSES = {
   unusual: "The oddest first. Say yes to a few, and Find looks for more.",
 };
 
-export function describeDataset() {
-  const { dataset, subjects, simulated, tags, samples, why_no_search: why } = state.overview;
+export function describeDataset(dataset) {
+  const { subjects, simulated, tags, samples, reviewer, why_no_search: why } = state.overview;
   document.title = `${dataset} · talktag review`;
-  $("dataset").replaceChildren(dataset, el("small", { className: "quiet" }, counted(subjects, "subject")));
+  $("dataset").replaceChildren(dataset, el("small", { className: "quiet" }, counted(subjects, "subject") + (reviewer && ` · judging as ${reviewer}`)));
   $("simulated").hidden = !simulated;
   $("tags").replaceChildren(...tags.map((value) => el("option", { value })));
   $("sample").replaceChildren(...samples.map(({ tag }) => el("option", { value: tag }, tag)));
@@ -36,21 +36,27 @@ function drawToolbar() {
   $("sampling").hidden = mode !== "check" || !task().tag;
   $("lists").hidden = !task().tag;
   $("words").hidden = $("examples").hidden = mode !== "search";
-  $("purpose").hidden = !PURPOSES[mode];
-  $("purpose").textContent = PURPOSES[mode] ?? "";
-  for (const [id, value] of Object.entries({ tag: task().tag, sample: state.tags.check, words: state.words })) {
+  $("filter").hidden = state.show === "unseen";
+  $("purpose").hidden = !PURPOSES[mode] || state.show !== "unseen";
+  $("purpose").textContent = mode === "find" && state.news.is_learning ? "Learning from your verdicts. Judge on meanwhile." : PURPOSES[mode];
+  for (const [id, value] of Object.entries({ tag: task().tag, sample: sample()?.tag ?? "", words: state.words, filter: state.filter })) {
     if (document.activeElement !== $(id)) $(id).value = value;
   }
   fill($("examples"), [like, unlike], () => [
     ...like.map((each) => example(each, "yes")),
     ...unlike.map((each) => example(each, "no")),
   ]);
-  const given = [...state.verdicts.values()];
-  const waiting = mode === "check" && state.show === "unseen" ? state.list.filter((each) => !standing(each)).length : "";
+  const unseen = mode === "check" && state.show === "unseen" ? state.list.filter((each) => !standing(each)).length : "";
+  const counts = { unseen, yes: 0, no: 0, unsure: 0, others: 0 };
+  for (const { verdict, others } of state.verdicts.values()) {
+    if (verdict) counts[verdict]++;
+    if (others) counts.others++;
+  }
   for (const button of $("lists").children) {
     const { value } = button.dataset;
     button.ariaPressed = value === state.show;
-    button.lastChild.textContent = value === "unseen" ? waiting : given.filter((each) => each.verdict === value).length;
+    button.hidden = value === "others" && !counts.others && state.show !== value;
+    button.lastChild.textContent = counts[value];
   }
 }
 
@@ -63,6 +69,7 @@ function drawFooter() {
   $("image").textContent = images[state.image] ?? "";
   $("question").textContent = task().tag && `${task().tag}?`;
   for (const button of $("answers").querySelectorAll("[data-value]")) button.disabled = none;
+  $("rest").hidden = $("grid").hidden || state.show !== "unseen" || !images.length;
   $("undo").disabled = !lastGiven();
   for (const button of $("by-example").children) button.disabled = none || state.mode === "check";
   $("unlike").hidden = state.mode !== "search" || !state.like.length;
@@ -70,7 +77,7 @@ function drawFooter() {
 
 export function drawBars() {
   for (const button of $("modes").children) button.ariaPressed = button.dataset.value === state.mode;
-  $("saved").textContent = state.saving.length ? "Saving…" : state.status;
+  $("saved").textContent = state.saving.length && state.status !== "Not saved" ? "Saving…" : state.status;
   $("saved").classList.toggle("failed", $("saved").textContent === "Not saved");
   drawToolbar();
   drawFooter();

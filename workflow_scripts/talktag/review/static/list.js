@@ -9,7 +9,6 @@ export const AHEAD = 3; // subjects that are loaded before they are due
 
 // An answer is dropped if the list, or the verdicts, have changed since it was asked for.
 let listing = 0;
-let reading = 0;
 let exhausted = false;
 
 function canList() {
@@ -17,26 +16,36 @@ function canList() {
   return state.mode !== "search" || state.show !== "unseen" || Boolean(state.words || state.like.length);
 }
 
-export async function readVerdicts() {
-  const mine = ++reading;
+/** False if a save came between. */
+async function tryReading() {
+  const [list, saves] = [listing, state.saves];
   const rows = state.mode === "check" && !canList() ? [] : await ask("verdicts", task());
-  if (mine !== reading) return;
-  update({ verdicts: new Map(rows.map(([subject, verdict, settled]) => [subject, { verdict, settled }])) });
+  if (list !== listing || saves !== state.saves) return list !== listing;
+  update({ verdicts: new Map(rows.map(([subject, verdict, settled, others]) => [subject, { verdict, settled, others }])) });
+  return true;
+}
+
+export async function readVerdicts() {
+  while (!(await tryReading()));
 }
 
 /** With other tabs and reviewers. A fault here is left for the next save to report. */
-export const catchUp = () => readVerdicts().catch(() => {});
+export const catchUp = () => tryReading().catch(() => {});
 
-export function noteVerdict(subject, verdict) {
-  reading++;
-  state.verdicts = new Map([[subject, null], ...state.verdicts]).set(subject, { verdict, settled: verdict });
+export function noteVerdict(subjects, verdict) {
+  const own = subjects.map((each) => [each, { verdict, settled: verdict, others: state.verdicts.get(each)?.others }]);
+  state.verdicts = new Map([...own, ...state.verdicts, ...own]);
 }
 
 /** `first` leads the new list. */
 export async function open(values = {}, first = []) {
   const mine = ++listing;
-  update({ show: "unseen", ...values, list: [], cursor: 0, verdicts: new Map(), problem: "", loading: true });
+  const empty = { list: [], cursor: 0, pointed: undefined, verdicts: new Map(), matches: new Map(), problem: "", loading: true };
+  update({ show: "unseen", ...values, ...empty });
   try {
+    const examples = state.mode === "search" && state.words ? await ask("examples", { ...task(), words: state.words }) : [];
+    if (mine !== listing) return;
+    if (examples.length) return open({ show: state.show, words: "", like: examples, unlike: [] }, state.show === "unseen" ? examples : []);
     await readVerdicts();
     if (mine !== listing) return;
     exhausted = !canList();
@@ -49,11 +58,19 @@ export async function open(values = {}, first = []) {
 
 async function following(shown) {
   if (state.show !== "unseen") {
-    const seen = new Set(shown);
-    return [...state.verdicts.keys()].filter((each) => standing(each) === state.show && !seen.has(each)).slice(0, PAGE);
+    const [seen, words] = [new Set(shown), state.filter.toLowerCase()];
+    const mentions = new Set(words ? await ask("mentions", { ...task(), words }) : []);
+    const isListed = ([subject, { verdict, others = "" }]) =>
+      (state.show === "others" ? others : verdict === state.show) &&
+      (mentions.has(subject) || `${subject} ${others}`.toLowerCase().includes(words));
+    return [...state.verdicts].filter((each) => isListed(each) && !seen.has(each[0])).slice(0, PAGE).map(([subject]) => subject);
   }
-  const { words, like, unlike, mode } = state;
-  return ask("unseen", { ...task(), words, like, unlike, shown, count: mode === "find" ? SUGGESTIONS : PAGE });
+  const { words, like, unlike, mode, vetting, matches } = state;
+  const fresh = await ask("unseen", { ...task(), words, like, unlike, vetting, shown, count: mode === "find" ? SUGGESTIONS : PAGE });
+  if (mode === "search" && words) {
+    for (const match of Object.entries(await ask("matches", { ...task(), words, shown: fresh }))) matches.set(...match);
+  }
+  return fresh;
 }
 
 /** Keeps the subjects that `kept` gives, and follows them with fresh ones. */
@@ -85,7 +102,7 @@ export function rethink() {
 }
 
 export function moveTo(cursor) {
-  update({ cursor });
+  update({ cursor, pointed: undefined });
   if (cursor >= state.list.length - AHEAD) more();
 }
 

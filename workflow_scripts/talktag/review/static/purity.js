@@ -43,5 +43,4 @@ export function drawPurity() {
     : `No interval yet. The goal is a ${goal} of ${level}`;
   $("caution").textContent =
     interval?.problem || interval?.status || `Provisional until the draw is done. 95%, renewed every ${EVERY} verdicts.`;
-  $("purity").title = `${$("measured").textContent}\n${$("caution").textContent}`;
 }

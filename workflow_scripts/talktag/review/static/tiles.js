@@ -34,6 +34,7 @@ export function tile(subject, caption = subject) {
     { className: "tile", title: subject, data: { subject, action: "pick" } },
     frame(subject, state.overview.images[state.image], "small"),
     el("figcaption", {}, el("span", {}, caption), el("b")),
+    el("p", { className: "note" }),
   );
 }
 
@@ -49,7 +50,9 @@ export function drawTiles(parent, subjects, make) {
     const own = tiles.get(subject) ?? make(subject);
     if (parent.children[index] !== own) parent.insertBefore(own, parent.children[index] ?? null);
     own.ariaCurrent = subject === state.list[state.cursor];
-    const verdict = standing(subject);
+    const [verdict, others] = [standing(subject), state.verdicts.get(subject)?.others];
+    const note = [others, state.matches.get(subject)].filter(Boolean).join(" · ");
+    if (own.lastChild.title !== note) Object.assign(own.lastChild, { title: note, textContent: note });
     if (own.dataset.verdict === verdict) return;
     own.dataset.verdict = verdict;
     own.querySelector("b").textContent = verdict && (VERDICTS[verdict] ?? "Saving…");
