@@ -1,9 +1,10 @@
-"""What 100 judgements find: python benchmarks/discovery.py DATA_FOLDER WORK_FOLDER
+"""What 100 judgements find: python benchmarks/discovery.py DATA_FOLDER WORK_FOLDER [SET SEEDS]
 
 Ten subjects at random, then nine rounds of ten suggestions. Counted are those sought among the top 100 of the ranking.
 """
 
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -15,22 +16,33 @@ from sklearn.ensemble import IsolationForest
 
 from talktag.explore.known import read_with_vectors
 from talktag.explorer import Explorer
-from workflow_runs import real_dataset, run
+from workflow_runs import core_minutes, real_dataset
 
-SEEDS, TOP = range(10), 100
+SEEDS, TOP = range(int(sys.argv[4]) if sys.argv[4:] else 10), 100
+SOUGHT = 0.75
 
 
-def judge(explorer: Explorer, scores: pd.Series, seed: int) -> dict[str, float]:
+def judge(explorer: Explorer, scores: pd.Series, seed: int, wait: bool) -> dict[str, float]:
     first = scores.index[np.random.default_rng(seed).choice(len(scores), 10, replace=False)]
     judged = {str(each): float(scores[each]) for each in first}
     for _ in range(9):
-        judged |= {each: float(scores[each]) for each in explorer.suggest(judged, count=10)}
+        judged |= {each: float(scores[each]) for each in explorer.suggest(judged, count=10, wait=wait)}
     return judged
 
 
+def learned(results: Path, scores: pd.Series, seed: int) -> pd.Series:
+    """The last ranking is timed in an explorer that has framed no image yet."""
+    judged, explorer = judge(Explorer.load(results), scores, seed, wait=True), Explorer.load(results)
+    wall, cpu = time.perf_counter(), time.process_time()
+    order = explorer.rank(judged)["subject_id"]
+    seconds = f"{time.perf_counter() - wall:.1f} s, {time.process_time() - cpu:.1f} CPU s"
+    print(f"  seed {seed}: {(scores[order[:TOP]] >= SOUGHT).sum()} found; the ranking took {seconds}", flush=True)
+    return order
+
+
 def measure(folder: Path, name: str, dataset: dict, scores: pd.Series, others: dict[str, pd.Series]) -> None:
-    run(folder, {"datasets": {name: dataset}}, "explore")
-    explorer, sought = Explorer.load(folder / "results" / name), scores >= 0.75
+    print(f"{name}: indexed in {60 * core_minutes(folder, {'datasets': {name: dataset}}, 'explore'):.0f} CPU s")
+    explorer, sought = Explorer.load(folder / "results" / name), scores >= SOUGHT
     subjects, vectors = read_with_vectors(folder / "results" / name / "explore/subjects.parquet", np.float32)
     vectors = np.nan_to_num(vectors)
 
@@ -43,7 +55,10 @@ def measure(folder: Path, name: str, dataset: dict, scores: pd.Series, others: d
         **{title: [best(values[subjects["subject_id"]].to_numpy())] for title, values in others.items()},
         "isolation forest on the index": [best(-forest.score_samples(vectors)) for forest in forests],
         "unusual": [explorer.unusual()["subject_id"]],
-        "100 judgements": [explorer.rank(judge(explorer, scores, seed))["subject_id"] for seed in SEEDS],
+        "100 judgements, index alone": [
+            explorer.rank(judge(explorer, scores, seed, wait=False), wait=False)["subject_id"] for seed in SEEDS
+        ],
+        "100 judgements": [learned(folder / "results" / name, scores, seed) for seed in SEEDS],
     }
     print(f"{name}: {sought.sum()} sought among {len(sought)}")
     for title, runs in orders.items():
@@ -81,8 +96,11 @@ def rare_bent(data: Path) -> pd.Series:
 
 if __name__ == "__main__":
     data, folder = map(Path, sys.argv[1:3])
-    interest = (pd.read_csv(data / "mgcls/scores.csv", index_col="source")["score"] - 1) / 4
-    sizes = pd.read_csv(data / "mgcls/scored.csv", index_col="source")["size_pixels"]
-    measure(folder, "mgcls", real_dataset(data, folder, "mgcls"), interest, {"size alone": sizes})
-    bent = rare_bent(data)
-    measure(folder, "noisy-first", with_simulated_noise(data / "first-morphology", folder, bent.index), bent, {})
+    sets = sys.argv[3:4] or ["mgcls", "noisy-first"]
+    if "mgcls" in sets:
+        interest = (pd.read_csv(data / "mgcls/scores.csv", index_col="source")["score"] - 1) / 4
+        sizes = pd.read_csv(data / "mgcls/scored.csv", index_col="source")["size_pixels"]
+        measure(folder, "mgcls", real_dataset(data, folder, "mgcls"), interest, {"size alone": sizes})
+    if "noisy-first" in sets:
+        bent = rare_bent(data)
+        measure(folder, "noisy-first", with_simulated_noise(data / "first-morphology", folder, bent.index), bent, {})

@@ -12,8 +12,7 @@ from safetensors.torch import save_file
 from explored import true_tag
 from projects import FIRST_ID, picture
 from talktag.errors import InputError
-from talktag.explore import explorer as ranking
-from talktag.explore import network
+from talktag.explore import lessons, network
 from talktag.explore.lessons import MOST_TAUGHT, to_teach
 from talktag.explore.settings import is_resnet_18
 from talktag.explorer import Explorer
@@ -88,8 +87,8 @@ def test_it_learns_only_from_enough_and_again_only_after_enough_more(build):
 
 
 def test_only_the_likely_subjects_are_scored_again_and_a_verdict_on_another_still_counts(build, monkeypatch):
-    monkeypatch.setattr(ranking, "CANDIDATES", 5)
-    monkeypatch.setattr(ranking, "ORDINARY_IMAGES", 5)
+    monkeypatch.setattr(lessons, "CANDIDATES", 5)
+    monkeypatch.setattr(lessons, "ORDINARY", 5)
     explorer, judged = build(), verdicts(32)
 
     def scores(judged, wait):

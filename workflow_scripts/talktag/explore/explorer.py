@@ -4,18 +4,17 @@ import warnings
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import CancelledError
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from numbers import Real
 from pathlib import Path
-from threading import Event, Lock
-from typing import TYPE_CHECKING
+from threading import Event
 
 import numpy as np
 import pandas as pd
 
 from talktag.errors import InputError
 from talktag.explore.known import BySubject, KnownTags, Rows, read_labels, read_predictions, read_with_vectors
-from talktag.explore.lessons import CANDIDATES, Lesson, can_teach, to_teach
+from talktag.explore.lessons import Lessons
 from talktag.explore.process import Kernel, Process
 from talktag.explore.search import Passages, SentenceEncoder
 from talktag.explore.settings import COMMENTS, DESCRIPTION, HASHTAGS, PASSAGES, SUBJECTS, Description
@@ -26,13 +25,10 @@ from talktag.labels.names import normalise
 from talktag.settings.fields import Kind
 from talktag.settings.inputs import Checkpoint
 
-if TYPE_CHECKING:
-    from talktag.explore.network import Network
-
 # Suggestions are chosen among this many of the most promising, by their mean plus so many standard deviations.
 SHORTLIST, CURIOSITY = 10_000, 0.5
-# This many subjects, drawn at random, stand for the ordinary ones; and this many of those, for a network.
-ORDINARY, ORDINARY_IMAGES = 1000, 200
+# This many subjects, drawn at random, stand for the ordinary ones.
+ORDINARY = 1000
 # A counter-example's say. With more, the best are whatever is least like it, and no longer like the examples.
 AGAINST = 0.25
 # The score of a subject with nothing to go by. Every other is higher.
@@ -84,9 +80,7 @@ class Explorer:
         self._known = KnownTags(labels, predictions, self._rows)
         self.tags = self._known.names
         self._expected_of = lru_cache(8)(self._expected)
-        self._checkpoint, self._learning = network, Lock()
-        self._lessons: dict[str, Lesson] = {}  # by tag
-        self._ordinary_images = drawn(self._ordinary, ORDINARY_IMAGES)
+        self._lessons = Lessons(network, self.kinds, self._images_of, vectors, self._ordinary)
         self._passages: Passages | None = None
         self.why_no_search: str | None = (
             "Searching by words needs volunteers' comments, and this data set has no forum."
@@ -190,7 +184,7 @@ class Explorer:
         judged = self._judged(judgements)
         if wait:
             self._learn_if_it_can(judged, tag, exactly=True)
-        return self._ranking(_with_judged(self._promise(judged, tag, self._lesson(judged, tag))[0], judged), count)
+        return self._ranking(_with_judged(self._promise(judged, tag)[0], judged), count)
 
     def suggest(
         self,
@@ -204,7 +198,7 @@ class Explorer:
         judged = self._judged(judgements)
         if wait:
             self._learn_if_it_can(judged, tag, exactly=False)
-        promise, spread, process = self._promise(judged, tag, self._lesson(judged, tag))
+        promise, spread, process = self._promise(judged, tag)
         unseen = np.ones(len(promise), bool)
         unseen[judged.index] = unseen[self._rows.as_typed(exclude, required=False)] = False
         rows = np.flatnonzero(unseen & self._usable)
@@ -216,7 +210,7 @@ class Explorer:
 
     def would_learn(self, judgements: Mapping[str, float], tag: str | None = None) -> bool:
         """Whether there are enough judgements for a network, and enough new ones since it last learned this tag."""
-        return self._is_due(self._judged(judgements), tag, exactly=False)
+        return self._lessons.is_due(self._judged(judgements), tag, exactly=False)
 
     def learn(self, judgements: Mapping[str, float], tag: str | None = None, stop: Event | None = None) -> bool:
         """Fine-tune the network if it `would_learn`, and say whether it did. Other threads can rank meanwhile."""
@@ -232,35 +226,12 @@ class Explorer:
             warnings.warn(f"This ranking is by the index alone. {error}", stacklevel=3)
 
     def _learn(self, judged: pd.Series, tag: str | None, exactly: bool, stop: Event) -> bool:
-        with self._learning:
-            if not self._is_due(judged, tag, exactly):
-                return False
-            promise, unknown = self._promise(judged, tag, None)[0], self._usable.copy()
-            unknown[judged.index] = unknown[self._known.having(tag or "")] = False
-            unjudged = np.flatnonzero(unknown)[_best(promise[unknown], None)]
-            taught = to_teach(judged[self._usable[judged.index]], promise, unjudged)
-            wanted = np.unique(np.r_[taught.index, unjudged[:CANDIDATES], self._ordinary_images])
-            rows, learned = self._network.features(taught, wanted, stop)
-            lesson = Lesson.of(judged, rows, self._vectors[rows], learned, self._ordinary_images)
-            self._lessons[normalise(tag or "")] = lesson
-            return True
-
-    def _is_due(self, judged: pd.Series, tag: str | None, exactly: bool) -> bool:
-        if not (self._checkpoint and can_teach(judged[self._usable[judged.index]])):
-            return False
-        last = self._lesson(judged, tag)
-        return not (last and (last.judged.equals(judged) if exactly else last.is_recent(judged)))
-
-    def _lesson(self, judged: pd.Series, tag: str | None) -> Lesson | None:
-        last = self._lessons.get(normalise(tag or ""))
-        return last if last and last.fits(judged) and can_teach(judged) else None
-
-    @cached_property
-    def _network(self) -> "Network":
-        from talktag.explore.network import Network  # torch takes seconds to load
-
-        assert self._checkpoint
-        return Network(self._checkpoint, self.kinds, self._images_of, self._ordinary_images)
+        with self._lessons.turn:
+            if due := self._lessons.is_due(judged, tag, exactly):
+                promise, unknown = self._promise(judged, tag, learned=False)[0], self._usable.copy()
+                unknown[judged.index] = unknown[self._known.having(tag or "")] = False
+                self._lessons.give(judged, tag, promise, np.flatnonzero(unknown)[_best(promise[unknown], None)], stop)
+        return due
 
     def _images_of(self, rows: np.ndarray) -> Images:
         located = [self._located(each) for each in self._subjects["images"].iloc[rows]]
@@ -286,7 +257,7 @@ class Explorer:
         return scores.groupby(self._rows.as_typed(judgements.keys())).last()
 
     def _promise(
-        self, judged: pd.Series, tag: str | None, lesson: Lesson | None
+        self, judged: pd.Series, tag: str | None, learned: bool = True
     ) -> tuple[np.ndarray, np.ndarray, Process]:
         """Each subject's likely score, how far judgements can move it, and the process that moves it."""
         expected = self._expected_of(normalise(tag)) if tag else None
@@ -298,7 +269,7 @@ class Explorer:
             spread = np.sqrt(expected.clip(0.1, 1))
         process = self._process(surprise := (judged - expected[judged.index]) / spread[judged.index])
         moved = process.mean(self._vectors)
-        if lesson:
+        if learned and (lesson := self._lessons.last(judged, tag)):
             # As a correction, so that judgements of subjects that the network has not seen still count.
             seen = surprise[surprise.index.isin(lesson.rows)]
             moved[lesson.rows] += lesson.mean(seen) - self._process(seen).mean(self._vectors[lesson.rows])

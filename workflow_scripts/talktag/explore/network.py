@@ -27,8 +27,8 @@ from talktag.settings.inputs import Checkpoint
 from talktag.settings.training import FineTuned
 
 SKY_SIZE, PICTURE_SIZE = 48, 64
-# Fewer epochs if they would show more images than this, so that many judgements take no longer than a hundred.
-EPOCHS, MOST_SHOWN = 20, 3000
+# Fewer epochs if they would show more pixels than this, so that no lesson takes much longer than another.
+EPOCHS, MOST_PIXELS = 20, 3000 * SKY_SIZE**2
 FRAMED_AT_ONCE, SPOT_CHECKS = 32, 10
 
 
@@ -98,7 +98,7 @@ class Network:
         return replace(subjects, frames=Frames(pixels, np.arange(len(rows)))).take(pixels.any(axis=(1, 2, 3)))
 
     def _fine_tuned(self, examples: Subjects, scores: np.ndarray, stop: Event) -> ImageNetwork:
-        spec = self._spec.with_settings(epochs=min(EPOCHS, MOST_SHOWN // len(examples)))
+        spec = self._spec.with_settings(epochs=min(EPOCHS, MOST_PIXELS // (len(examples) * self._spec.size**2)))
         network, random = seeded(spec.seed, lambda: ImageNetwork.pretrained(spec))
         # The first layer suits any image as it is, and its gradient is slow to find.
         for name in ("conv1", "bn1"):
