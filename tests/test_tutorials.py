@@ -9,11 +9,20 @@ from functools import partial
 
 import pandas as pd
 import pytest
+import yaml
 from astropy.table import Table
 
 import talktag
+from browsing import Person
 from projects import CHECKOUT, Project, base_config
 from talktag.cli.main import TARGETS, main
+
+pytest_plugins = ["browsing"]
+
+
+def bash(commands):
+    python = shlex.join([sys.executable, "-c", "from talktag.cli.main import main; main()"])
+    return ["bash", "-ec", re.sub(r"(?m)^talktag ", f"{python} ", commands)]
 
 
 class Reader:
@@ -22,17 +31,13 @@ class Reader:
     def __init__(self, folder, encoders):
         self.folder, self.names, self.shown = folder, {}, ""
         self.tiny = {key: value for key, value in base_config(encoders).items() if key in ("encoders", "training")}
-        paths = os.pathsep.join([str(CHECKOUT / "workflow_scripts"), Project.warm["PYTHONPATH"]])
-        self.env = os.environ | Project.warm | {"PYTHONPATH": paths}
 
     def follow(self, page):
         for language, block in re.findall(r"(?ms)^```(\w+)\n(.*?)^```", (CHECKOUT / "docs" / page).read_text()):
             getattr(self, language)(block)
 
     def sh(self, block):
-        python = shlex.join([sys.executable, "-c", "from talktag.cli.main import main; main()"])
-        script = f'set -e; talktag() {{ {python} "$@"; }}\n{block}'
-        done = subprocess.run(["bash", "-c", script], cwd=self.folder, env=self.env, capture_output=True, text=True)
+        done = subprocess.run(bash(block), cwd=self.folder, capture_output=True, text=True)
         assert not done.returncode, done.stdout + done.stderr
         self.shown += done.stdout
 
@@ -47,6 +52,8 @@ class Reader:
 @pytest.fixture
 def reader(tmp_path, encoders, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("WARM_START", Project.warm["WARM_START"])
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join([Project.warm["PYTHONPATH"], str(CHECKOUT / "workflow_scripts")]))
     return Reader(tmp_path, encoders)
 
 
@@ -58,6 +65,39 @@ def test_from_an_export_to_a_consensus_and_a_digest(reader):
     bent = pd.read_csv("results/project/digest/subjects.csv").query("tag == 'bent'").set_index("subject_id")
     assert bent["volunteers"][1283] == 2 and pd.isna(bent["known"][1283]) and bent["known"].notna().any()
     assert "1283" in (reader.folder / "results/project/digest.html").read_text().partition("Agreed, and not known")[2]
+
+
+def test_from_a_catalogue_to_a_certified_sample(reader, page):
+    text = (CHECKOUT / "docs/tutorial-sample.md").read_text()
+    *first, review = re.search(r"(?s)```sh\n(.*?)```", text)[1].splitlines()
+    reader.sh("\n".join(first))
+    reader.yaml(yaml.safe_dump(reader.tiny))
+    truth = pd.read_csv("example/truth.csv", dtype=str)
+    is_bent = set(truth["subject_id"][truth["shape"] == "bent"]).__contains__
+    unusual, found, purity, checks = re.search(
+        r"(?s)about (\d+) so.*Judge (\d+) more.*of (\S+) with (\d+)", text
+    ).groups()
+    controls = "".join(path.read_text() for path in CHECKOUT.glob("workflow_scripts/talktag/review/static/*"))
+    assert not [name for name in re.findall(r"\*\*(.*?)\*\*", text) if name not in controls]
+    person = Person(page)
+
+    with subprocess.Popen(bash(review), stdout=subprocess.PIPE, text=True) as server:
+        try:
+            page.goto(next(line for line in server.stdout if "http://" in line).strip())
+            person.index()
+            person.name_tag("bent")
+            for mode, count in (("Unusual", unusual), ("Find", found)):
+                person.click(mode)
+                person.judge(is_bent, int(count))
+            person.train()
+            person.draw("purity", purity, checks)
+            person.check(is_bent)
+            person.finish()
+            sample = pd.read_csv(person.download().open("bent.csv"), dtype=str)["subject_id"]
+        finally:
+            server.kill()
+    assert pd.read_csv("results/project/samples/summary.csv")["status"][0].startswith("certified")
+    assert len(sample) > 50 and sample.map(is_bent).mean() > float(purity) - 0.05
 
 
 def test_a_model_in_a_notebook(reader, monkeypatch):
