@@ -21,7 +21,7 @@ encoders:
 
 training:
   paper: {epochs: 100, patience: 10, batch_size: 64, learning_rate: 0.001, dropout: 0.5, chains: 10}
-  tuned: {folds: 4, epochs: null, learning_rate: 0.002}  # null suits the number of labels; 0 turns fine-tuning off
+  tuned: {folds: 4, epochs: null, batch_size: 16, learning_rate: 0.002}  # null epochs suit the labels; 0 is no fine-tuning
 
 # With none, the workflow runs on a simulated demo. examples/radiotalk.yaml shows a real one.
 datasets: {}

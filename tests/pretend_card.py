@@ -6,6 +6,7 @@ They also refuse work outside `Hardware.turn`. They say nothing of speed, memory
 import threading
 from contextlib import contextmanager, nullcontext
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -83,7 +84,7 @@ def pretend_cards(locks, count=1, capability=(8, 0), built=("sm_75", "sm_80", "s
             run(thread)
 
     stand_ins = {"init": lambda: None, "device_count": lambda: count, "get_arch_list": lambda: list(built)}
-    stand_ins |= {"get_device_properties": properties, "device": nullcontext}
+    stand_ins |= {"get_device_properties": properties, "device": nullcontext, "make_graphed_callables": Mock()}
     with pytest.MonkeyPatch.context() as patch, PretendCard():
         for name, stand_in in stand_ins.items():
             patch.setattr(torch.cuda, name, stand_in)

@@ -23,16 +23,18 @@ from talktag.machine.hardware import Hardware, choose_hardware
 from talktag.machine.progress import progress
 from talktag.settings.training import FineTuned
 
-BATCH, TURNS = 32, 8
-# Times the square root of the number of examples.
-SKY_STEPS, PICTURE_STEPS = 20, 15
+TURNS = 8
+# How many images a fold is shown, over the square root of the number of its examples.
+SKY_SHOWN, PICTURES_SHOWN = 450, 380
 FEEDERS = 4  # threads that fetch batches ahead, so that a card does not wait for the disk
 MOST_UNROUNDED = 2**14  # weights in a layer, which spares the first one
 IMAGE_DROPOUT = 0.08
-STRETCH_SPREAD = 0.4  # in the logarithm of the power
+# How far augmentation goes: in the logarithms of the power, the brightness, the size and a picture's shape.
+STRETCH_SPREAD, GAIN_SPREAD, SKY_ZOOM, PICTURE_ZOOM, PICTURE_ASPECT = 0.7, 0.4, 0.2, 0.1, 0.15
+SKY_SHIFT, PICTURE_SHIFT = 0.02, 0.05  # standard deviations, in half-widths
 # A network without batch norm is thrown off by the full rate, and a transformer most of all.
 CONVNEXT_RATE, OTHER_RATE = 0.25, 0.05
-SMALL_RATES = {"resnet": 1.5, "slim": 2.5}
+SMALL_RATES = {"resnet": 1.0, "slim": 2.5}
 # The share of the steps that the running average of the weights looks back over.
 AVERAGED = 0.25
 
@@ -59,8 +61,7 @@ def framed(spec: FineTuned, examples: Subjects) -> FineTuned:
 
 def epochs_for(spec: FineTuned, examples: float) -> int:
     """Few examples need many epochs, but not as many steps as many do."""
-    steps = (SKY_STEPS if spec.turns else PICTURE_STEPS) * math.sqrt(examples)
-    return round(steps / math.ceil(examples / BATCH))
+    return max(round((SKY_SHOWN if spec.turns else PICTURES_SHOWN) / math.sqrt(examples)), 1)
 
 
 def fit(spec: FineTuned, examples: Subjects, fold: int, hardware: Hardware) -> Fitted[FineTuned]:
@@ -122,11 +123,12 @@ def _has_batch_norm(network: torch.nn.Module) -> bool:
     return any(isinstance(layer, torch.nn.BatchNorm2d) for layer in network.modules())
 
 
+def _is_convnext(network: torch.nn.Module) -> bool:
+    return any(type(layer).__name__.lower().startswith(("convnext", "cnblock")) for layer in network.modules())
+
+
 def share_of_rate(backbone: torch.nn.Module) -> float:
-    if _has_batch_norm(backbone):
-        return 1
-    layers = {type(layer).__name__ for layer in backbone.modules()}
-    return CONVNEXT_RATE if any(name.lower().startswith(("convnext", "cnblock")) for name in layers) else OTHER_RATE
+    return 1 if _has_batch_norm(backbone) else CONVNEXT_RATE if _is_convnext(backbone) else OTHER_RATE
 
 
 def optimise(
@@ -135,21 +137,29 @@ def optimise(
     """The weights that it ends with. On a CPU it uses one core, so that they do not depend on how many there are."""
     hardware, epochs = hardware if spec.trunk in SMALL_SHAPES else hardware.quickest(), spec.epochs or 0
     network.to(hardware.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-    for layer in network.modules():
-        # A CPU finds these layers' gradients up to three times as fast in float32.
-        if hardware.kind == "cpu" and type(layer) is torch.nn.Conv2d and layer.groups > 1:
+    convnext = _is_convnext(network)
+    for layer in (each for each in network.modules() if type(each) is torch.nn.Conv2d and each.groups > 1):
+        if convnext:  # its spatial filters serve as they are, and their gradients take a fifth of the time
+            layer.requires_grad_(False)
+        if hardware.kind == "cpu":  # which finds these layers' gradients up to three times as fast in float32
             layer.__class__ = ExactConvolution
     rate = spec.learning_rate * SMALL_RATES.get(spec.trunk, 1)
     rates = [rate * share_of_rate(network.backbone), rate, rate]
     parts = [{"params": list(part.parameters())} for part in (network.backbone, network.mix, network.head)]
     optimiser = torch.optim.AdamW(parts, weight_decay=0.05, fused=True)
-    batches = math.ceil(len(frames.places) / BATCH)
-    steps = max(epochs * batches, 10)
+    batches = math.ceil((count := len(frames.places)) / spec.batch_size)
+    steps, size = max(epochs * batches, 10), math.ceil(count / batches)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rates, steps, pct_start=0.15)
     average = None
     if not _has_batch_norm(network):  # whose statistics would not suit averaged weights
         average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(1 - 1 / (AVERAGED * steps)))
     scaler = torch.GradScaler(hardware.kind, enabled=hardware.dtype == torch.float16)
+
+    # A card would otherwise spend most of its time waiting for Python. Not every other network can be recorded.
+    if hardware.kind == "cuda" and (convnext or spec.trunk in SMALL_SHAPES):
+        with hardware.autocast():
+            example = torch.from_numpy(frames.of(range(size))).to(hardware.device) / 255
+            torch.cuda.make_graphed_callables(network, (example,), allow_unused_input=True)
 
     def fetch(rows: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         images = torch.from_numpy(frames.of(rows.tolist()))
@@ -157,8 +167,8 @@ def optimise(
 
     with progress("fine-tuning", epochs * batches) as advance:
         for epoch in range(epochs):
-            total, order = torch.zeros((), device=hardware.device), torch.randperm(len(frames.places), generator=random)
-            for rows, images in in_threads(fetch, order.tensor_split(batches), FEEDERS):
+            total, order = torch.zeros((), device=hardware.device), torch.randperm(count, generator=random)
+            for rows, images in in_threads(fetch, order.repeat(2)[: batches * size].split(size), FEEDERS):
                 batch = augment(images.to(hardware.device, non_blocking=True) / 255, spec.turns, random)
                 with hardware.autocast():
                     outputs = network(batch)
@@ -186,14 +196,22 @@ def augment(images: torch.Tensor, turns: bool, random: torch.Generator) -> torch
     """Shift and scale a little, and now and then hide one of several images. Turn, mirror and restretch the sky."""
     (count, channels), rand = images.shape[:2], partial(torch.rand, generator=random)
     colours = min(channels, 3)
+
+    def factors(spread: float, *shape: int) -> torch.Tensor:
+        return torch.exp(spread * (2 * rand(count, *shape) - 1))
+
     if turns:
-        powers = torch.exp(STRETCH_SPREAD * (2 * rand(count, channels // colours, 1, 1) - 1))
-        images = images ** powers.repeat_interleave(colours, dim=1).to(images.device)
+        powers, gains = (
+            factors(spread, channels // colours, 1, 1).repeat_interleave(colours, dim=1).to(images.device)
+            for spread in (STRETCH_SPREAD, GAIN_SPREAD)
+        )
+        images = images**powers * gains
     angle = rand(count) * 2 * math.pi * turns
     mirror = torch.where((rand(count) < 0.5) & turns, -1, 1)
-    scale = torch.exp(0.1 * (2 * rand(count) - 1))
-    cos, sin, shift = scale * angle.cos(), scale * angle.sin(), 0.02 * torch.randn(2, count, generator=random)
-    affine = torch.stack([cos * mirror, -sin, shift[0], sin * mirror, cos, shift[1]], dim=1).view(count, 2, 3)
+    scale, aspect = factors(SKY_ZOOM if turns else PICTURE_ZOOM), factors(0 if turns else PICTURE_ASPECT)
+    cos, sin = scale * angle.cos(), scale * angle.sin()
+    across, down = (SKY_SHIFT if turns else PICTURE_SHIFT) * torch.randn(2, count, generator=random)
+    affine = torch.stack([cos * mirror * aspect, -sin, across, sin * mirror, cos / aspect, down], dim=1).view(-1, 2, 3)
     grid = functional.affine_grid(affine.to(images.device), list(images.shape), align_corners=False)
     images = functional.grid_sample(images, grid, padding_mode="zeros" if turns else "reflection", align_corners=False)
     if channels > 3:

@@ -22,7 +22,7 @@ PATCHES = 4  # a side
 # With fewer subjects to be taught on, the slim network loses too much of what its teacher learned before.
 FEWEST_FOR_SLIM = 1000
 # Its epochs, over those that a fold of as many subjects would get. The slim network has more to learn.
-SLIM_EPOCHS, OTHER_EPOCHS = 3.0, 0.3
+SLIM_EPOCHS, OTHER_EPOCHS = 4.0, 0.3
 # For a whole network with batch norm. A map's magnified centre keeps its detail at this size.
 SKY_SIZE = 64
 
@@ -32,7 +32,7 @@ def student_of(start: Fitted[FineTuned], labelled: int, subjects: int) -> Studen
     spec = Student(**dict(start.spec) | {"folds": 1})
     epochs = (spec.epochs or 0) * math.sqrt(labelled / subjects)
     if spec.trunk == "resnet" and subjects >= FEWEST_FOR_SLIM:
-        return spec.with_settings(trunk="slim", epochs=math.ceil(SLIM_EPOCHS * epochs))
+        return spec.with_settings(trunk="slim", epochs=math.ceil(SLIM_EPOCHS * epochs), batch_size=2 * spec.batch_size)
     if spec.trunk == "whole" and spec.turns and any(name.endswith("running_mean") for name in start.arrays):
         smaller = {name: how.model_copy(update={"size": SKY_SIZE}) for name, how in spec.preprocessing.items()}
         return spec.with_settings(preprocessing=smaller, epochs=math.ceil(epochs))

@@ -49,7 +49,7 @@ class Hardware:
         return "cpu" if self.kind == "mps" else self.device
 
     def autocast(self) -> torch.autocast:
-        return torch.autocast(self.kind, self.dtype, enabled=self.dtype != torch.float32)
+        return torch.autocast(self.kind, self.dtype, enabled=self.dtype != torch.float32, cache_enabled=False)
 
     @contextmanager
     def turn(self) -> Iterator[None]:

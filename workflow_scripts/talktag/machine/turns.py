@@ -78,7 +78,7 @@ class Turns:
                 held.callback(os.close, descriptor := _open(self.card))
                 if not _lock_if_free(descriptor):
                     if not self.has_waited:
-                        print("talktag: another job is using the GPU, so this one takes turns with it", file=sys.stderr)
+                        sys.stderr.write("talktag: another job is using the GPU, so this one takes turns with it\n")
                     self.has_waited = True
                     fcntl.flock(descriptor, fcntl.LOCK_EX)
                 # A process that was forked during the turn has the descriptor too.

@@ -41,6 +41,7 @@ class PaperTraining(PerceptronTraining):
 class TunedTraining(Section):
     folds: Annotated[int, Field(ge=2)] = 4
     epochs: Annotated[int, Field(ge=0)] | None = None  # by the number of examples
+    batch_size: Count = 16
     learning_rate: Rate = 0.002
 
 
