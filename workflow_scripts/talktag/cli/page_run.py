@@ -30,7 +30,8 @@ class Reported(Stages):
             self.remarks.append(_public(line.strip()))
 
     def now(self) -> Progress:
-        bars = [(each.description, int(each.completed), int(each.total or 0)) for each in self.tasks if each.visible]
+        tasks = (each for each in self.tasks if each.visible and self.active.get(each.description, True))
+        bars = [(each.description, int(each.completed), int(each.total or 0)) for each in tasks]
         return Progress(seconds=int(time.monotonic() - self.began), bars=bars, remarks=self.remarks[-20:])
 
 

@@ -47,6 +47,7 @@ def command(
         hub = os.environ.get("JUPYTERHUB_SERVICE_PREFIX", "")
         server = create_server(create_app(review, token, hub), sockets=[listener], threads=6, ident="talktag")
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a grid of images always queues
+        sys.setswitchinterval(0.0005)  # or an answer waits 5 ms for the learning thread after every call to NumPy
         port = listener.getsockname()[1]
         _keep_output_private()
         elsewhere = f"From another machine, first run there: ssh -N -L {port}:{HOST}:{port} {socket.gethostname()}\n"

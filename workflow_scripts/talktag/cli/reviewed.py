@@ -109,10 +109,8 @@ class Reviewed:
         return fingerprint([*index, self.results / LABELS, self.results / PREDICTIONS, at(layout.TARGETS, self.name)])
 
     def _load_explorer(self) -> Explorer | None:
-        """It takes long to load and holds what suggestions have learned, so it is kept while its files are."""
+        """It takes long to load and holds what suggestions have learned, so it is kept until there is a newer one."""
         if (version := self._explorer_version()) != self._explorer[0]:
-            try:
+            with suppress(InputError):
                 self._explorer = version, Explorer.load(self.results)
-            except InputError:
-                self._explorer = version, None
         return self._explorer[1]

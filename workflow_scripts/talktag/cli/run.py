@@ -61,6 +61,7 @@ class Stages(Progress):
         columns = SpinnerColumn(), what, BarColumn(20), MofNCompleteColumn(), left
         super().__init__(*columns, console=console, transient=True, disable=not console.is_interactive)
         self.began, self.jobs, self.done = time.monotonic(), Counter[str](), Counter[str]()
+        self.active = Counter[str]()
         self.shows_work = console.is_interactive  # that within a job
         self.rows: dict[str, TaskID] = {}
         self.title_of = {
@@ -86,6 +87,7 @@ class Stages(Progress):
             self.jobs[title] += int(planned["jobs"])
         elif (job := JOB.fullmatch(line)) and (title := self.title_of.get(job["rule"])):
             self.done[title] += bool(job["finished"])
+            self.active[title] += -1 if job["finished"] else 1
             self._draw("", "", 0, 0)
             self._draw(title, title, self.done[title], self.jobs[title])
             if self.done[title] == self.jobs[title]:

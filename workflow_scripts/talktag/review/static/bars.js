@@ -6,7 +6,7 @@ import { current, looks, sample, standing, state, task } from "./state.js";
 import { address } from "./tiles.js";
 
 const PURPOSES = {
-  find: "Suggestions follow your verdicts. Choose a tag, or type a new one.",
+  find: "Suggestions follow your verdicts.",
   unusual: "The oddest first. Say yes to a few, and Find looks for more.",
 };
 

@@ -83,7 +83,7 @@ export function drawLoop() {
   const steps = state.steps?.tag === tag ? state.steps : {};
   const { sample } = steps;
   const written = sample?.written;
-  const offer = (id, shown, enabled = true) => Object.assign($(id), { hidden: !shown, disabled: !enabled || isRunning() });
+  const offer = (id, shown, ...needs) => Object.assign($(id), { hidden: !shown, disabled: !needs.every(Boolean) || isRunning() });
   $("loop-title").textContent = `From verdicts to a sample of “${tag}”`;
   $("trained").textContent = trained(steps);
   offer("train", true, steps.obstacle === "").textContent = steps.model_given ? "Tag the catalogue" : "Train and tag the catalogue";
@@ -92,8 +92,8 @@ export function drawLoop() {
   $("checked").textContent = checked(sample);
   offer("to-check", !sample?.is_drawn || sample.waiting, sample?.is_drawn);
   offer("finish", sample?.is_drawn && !sample.waiting && !written, steps.is_tagged);
-  fill($("status"), written, () => [written ? `${counted(written.subjects, "subject")}, ${written.status}.` : "The sample's tables, its figure and a sentence for a paper."]);
-  fill($("sentence"), written, () => [written?.sentence ?? ""]);
+  $("status").textContent = written ? `${counted(written.subjects, "subject")}, ${written.status}.` : "The sample's tables, its figure and a sentence for a paper.";
+  fill($("sentence"), [written], () => [written?.sentence ?? ""]);
   $("sentence").hidden = !written?.sentence;
   offer("download", written?.sentence && !isRunning() && !state.saving.length).href = `sample.zip?${new URLSearchParams({ tag })}`;
   offer("more", written?.more_checks).textContent = `Draw ${written?.more_checks} more`;
