@@ -2,13 +2,17 @@
 
 from talktag.report.inputs import ReportInputs
 
+SAMPLE_FIGURES = [rules.make_sample.output.figure[0], rules.bin_sample.output.figure[0]]
 REPORT = lambda w: ReportInputs(
     name=w.dataset,
     kinds=data(w).kinds,
     link=data(w).forum and data(w).forum.link,
     settings=CONFIG.model_dump(mode="json", include={"recipes", "precision", "seed", "spacy_pipeline", "training"})
     | {"datasets": {w.dataset: CONFIG.datasets[w.dataset].model_dump(mode="json")}},
-    sample_figures=expand(rules.make_sample.output.figure[0], dataset=w.dataset, sample=PLAN.samples(w.dataset)),
+    sample_figures=[
+        expand(SAMPLE_FIGURES[: 2 if each.sample.by else 1], dataset=w.dataset, sample=stem)
+        for stem, each in PLAN.samples(w.dataset).items()
+    ],
     to_check=[each.blank_check_file for each in PLAN.samples(w.dataset).values()],
     sources=list(dict.fromkeys([*data(w).files(), *map(str, PLAN.verdict_files(w.dataset))])),
     manifests=PLAN.manifests(w.dataset),

@@ -65,7 +65,7 @@ def test_a_verdict_is_what_a_reader_works_out_from_the_printed_row(f1, below, ne
 @pytest.mark.parametrize(
     ("paper", "tuned", "said"),
     [
-        ("yes", "yes", "Yes, with both recipes: text and images together score higher than images alone."),
+        ("yes", "yes", "Yes, with the paper recipe and the tuned recipe: .* higher than images alone."),
         ("cannot tell", "no", "No, with the tuned .* lower .* cannot tell with the paper .* interval includes zero."),
         ("no", "yes", "Yes, with the tuned .* higher .* No, with the paper .* lower .*"),
     ],

@@ -290,14 +290,14 @@ def test_no_report_shows_a_subject_that_waits_in_a_draw_even_one_made_later(proj
         return set(re.findall(r"subjects/(\d+)", "".join(re.findall(r"(?s)<figure>.*?</figure>", path.read_text()))))
 
     drawing, report = Project(project.folder, project.config), project.results / "report.html"
-    drawing.dataset["samples"] = [{"tag": "bent", "purity": 0.8, "check": 40}]
+    drawing.dataset["samples"] = [{"tag": "bent", "purity": 0.8, "check": 40, "by": {"column": "RA", "edges": [150]}}]
     before = shown(report)
     drawing.run("samples")
     waiting = set(project.read("samples/bent.check.csv")["subject_id"])
     (earlier,) = project.results.rglob("report.html")
     assert before & waiting and not shown(earlier) and "Does text help" in earlier.read_text()
     drawing.run("report")
-    assert len(shown(report)) > 10 and not shown(report) & waiting
+    assert len(shown(report)) > 10 and not shown(report) & waiting and "fraction of each bin" in report.read_text()
 
 
 def test_words_that_only_uncatalogued_subjects_have_are_learned(encoders, tmp_path):

@@ -25,6 +25,16 @@ IN_A_SENTENCE = {
     FAILS: "It scores no better than guessing for {}.",
     TOO_FEW: f"There are under {FEW_POSITIVES} test subjects to judge it by for {{}}.",
 }
+DOES_TEXT_HELP = {
+    "yes": "Yes, with {}: text and images together score higher than images alone.",
+    "no": "No, with {}: text and images together score lower than images alone.",
+    "cannot tell": "This test cannot tell with {}, as {}.",
+}
+DOES_TUNING_HELP = {
+    "yes": "Tuned beats paper for {}.",
+    "no": "Paper beats tuned for {}.",
+    "cannot tell": "This test cannot tell which is better for {}, as {}.",
+}
 # By each step of the funnel, what is true of the subjects that it loses.
 LOST_AT = {
     "with any tag": "Without any tag",
@@ -75,31 +85,19 @@ def answers_to(question: str, comparisons: pd.DataFrame) -> pd.DataFrame:
 
 
 def about_text(answers: pd.DataFrame) -> Iterator[str]:
-    """One sentence for all the recipes that give the same answer, with the clearest answer first."""
-    sentences = {
-        "yes": "Yes, with {}: text and images together score higher than images alone.",
-        "no": "No, with {}: text and images together score lower than images alone.",
-        "cannot tell": "This test cannot tell with {}, as {}.",
-    }
-    for answer, sentence in sentences.items():
-        if len(rows := answers[answers["answer"] == answer]):
-            recipes = "both recipes" if len(rows) > 1 else f"the {rows['recipe'].iloc[0]} recipe"
-            yield sentence.format(recipes, _reason(rows))
+    return _answered(answers, DOES_TEXT_HELP, "the " + answers["recipe"].astype("str") + " recipe")
 
 
 def about_recipes(answers: pd.DataFrame) -> Iterator[str]:
-    sentences = {
-        "yes": "Tuned beats paper for {}.",
-        "no": "Paper beats tuned for {}.",
-        "cannot tell": "This test cannot tell which is better for {}, as {}.",
-    }
+    return _answered(answers, DOES_TUNING_HELP, answers["model"].map(MODEL_TITLES))
+
+
+def _answered(answers: pd.DataFrame, sentences: dict[str, str], names: pd.Series) -> Iterator[str]:
+    """One sentence for all the rows that give the same answer, with the clearest answer first."""
     for answer, sentence in sentences.items():
-        if len(rows := answers[answers["answer"] == answer]):
-            yield sentence.format(", ".join(rows["model"].map(MODEL_TITLES)), _reason(rows))
-
-
-def _reason(rows: pd.DataFrame) -> str:
-    return rows["reason"].iloc[0].replace("the interval", "the gain's interval")
+        if (same := answers["answer"] == answer).any():
+            reason = answers["reason"][same].iloc[0].replace("the interval", "the gain's interval")
+            yield sentence.format(" and ".join(names[same]), reason)
 
 
 def about_models(summary: pd.DataFrame) -> str:

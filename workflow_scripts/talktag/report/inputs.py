@@ -37,5 +37,5 @@ class ReportInputs(Record):
     tagger_summary: Path
     samples: Path | None
     to_check: list[str]  # the check file of each sample, which no rule makes, so it is not a Path
-    sample_figures: list[Path]
+    sample_figures: list[list[Path]]  # of each: its cuts, and its bins if it has any
     topics: Path | None

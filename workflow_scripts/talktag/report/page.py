@@ -34,7 +34,7 @@ def render_report(given: ReportInputs, simulated: bool) -> str:
         figures={path.stem: _picture(path) for path in given.figures},
         chosen=[f"{model.recipe} {MODEL_TITLES[model.name]}" for model in chosen.models],
         samples=_records(given.samples),
-        sample_figures=list(map(_picture, given.sample_figures)),
+        sample_figures=[list(map(_picture, own)) for own in given.sample_figures],
         topics=_records(given.topics),
         **_data(given, tags),
         **_scores(given, dataset, tags),
