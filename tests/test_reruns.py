@@ -121,6 +121,11 @@ def test_an_upgraded_package_reruns_the_jobs_that_use_it(project):
     assert project.run(TARGET, "--dry-run").jobs.keys() == {"fuse_model", "evaluate"}
 
 
+def test_what_a_method_makes_of_a_setting_counts_as_code(project):
+    edit("settings/training.py", "update=found", "update=dict(found)")(project)
+    assert "fit_learner" in project.run(TARGET, "--dry-run").jobs
+
+
 def test_a_changed_setting_is_noticed_after_snakemakes_records_are_deleted(tmp_path, encoders):
     project = Project.create(tmp_path, encoders)
     project.run("results/sky/audit/funnel.csv")

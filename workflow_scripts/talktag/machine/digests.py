@@ -1,7 +1,7 @@
 """Short names for contents: of texts, of files, and of the code that computes a result.
 
-Code counts without its comments and layout. The floors in `NEUTRAL` do not count at all: settings travel to a job as
-values, and the others decide only how work gets done.
+Code counts without its comments and layout. The floors in `NEUTRAL` do not count, but for the settings' methods:
+settings travel to a job as values, and the others decide only how work gets done.
 """
 
 import ast
@@ -66,6 +66,11 @@ def imports_in(node: ast.AST) -> Iterator[str]:
 def _read(module: str) -> tuple[str, list[str]]:
     """A module's own digest, and the names that it imports. A name that is no module of ours has neither."""
     path = SCRIPTS.joinpath(*module.split(".")).with_suffix(".py")
+    if module.startswith("talktag.settings") and path.is_file():
+        # A setting travels as a value, but what a method makes of it does not. Those with a _ only check it.
+        classes = (each for each in ast.parse(path.read_bytes()).body if isinstance(each, ast.ClassDef))
+        methods = (node for each in classes for node in each.body if isinstance(node, ast.FunctionDef))
+        return text_digest("".join(ast.dump(node) for node in methods if node.name[0] != "_")), []
     if module.startswith(NEUTRAL) or not path.is_file():
         return "", []
     tree = ast.parse(path.read_bytes())
