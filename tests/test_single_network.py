@@ -199,6 +199,16 @@ def test_tagging_reads_each_file_once(project, model, new_sources, monkeypatch):
     assert reads == Counter(map(str, new_sources))
 
 
+def test_tagging_encodes_no_image_that_training_has(project, new_sources, tmp_path, caplog):
+    ensemble = Tagger.load(project.results / "models/tuned/image", "cpu")
+    ensemble = Tagger(ensemble.trained, ensemble.hardware, tmp_path)
+    (model,) = ensemble.trained.models
+    ensemble.encoding.whole(model.info, Subjects(np.arange(1), images={"radio": [ImageFile(str(new_sources[0]))]}))
+    with caplog.at_level("INFO"):
+        ensemble.predict(new_sources[:1])
+    assert "1 in the store, 0 to encode" in caplog.text
+
+
 @pytest.mark.parametrize("examples", [60, 1000])
 def test_few_new_subjects_lie_beyond_the_examples_spread(examples):
     random = np.random.default_rng(0)

@@ -67,6 +67,8 @@ class Encoding:
         return self.encoded(model, self.prepared(model, subjects), model.inputs)
 
     def checked(self, images: Sequence[Located]) -> Sequence[Located]:
-        """The store knows an image by its digest."""
+        """The store knows an image by its digest. For what training has left there, that is its file's."""
+        if self.cache:
+            images = [each.source if isinstance(each, InMemory) else each for each in images]
         known = all(isinstance(each, Problem) or each.digest for each in images)
         return images if known else check_images(images, self.hardware.threads)
