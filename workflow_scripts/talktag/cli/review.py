@@ -32,6 +32,7 @@ def command(
 
     Start it in the folder that holds results/. Verdicts go to verdicts/<dataset>.csv, where every run reads them.
     """
+    from threadpoolctl import threadpool_limits
     from waitress.server import create_server
 
     from talktag.cli.reviewed import Reviewed
@@ -47,7 +48,9 @@ def command(
         hub = os.environ.get("JUPYTERHUB_SERVICE_PREFIX", "")
         server = create_server(create_app(review, token, hub), sockets=[listener], threads=6, ident="talktag")
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a grid of images always queues
-        sys.setswitchinterval(0.0005)  # or an answer waits 5 ms for the learning thread after every call to NumPy
+        # An answer is many small calls to NumPy. After each, it would wait for the learning thread or for a busy core.
+        sys.setswitchinterval(0.0005)
+        threadpool_limits(1, "blas")
         port = listener.getsockname()[1]
         _keep_output_private()
         elsewhere = f"From another machine, first run there: ssh -N -L {port}:{HOST}:{port} {socket.gethostname()}\n"

@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import reduce
+from functools import lru_cache, reduce
 from math import isnan
 from operator import or_
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -17,13 +18,15 @@ from astropy.coordinates import Angle
 from talktag.catalogue.own_columns import OwnColumns
 from talktag.explore.explorer import Subject
 from talktag.explore.settings import COMMENTS
+from talktag.files.columns import Column
 from talktag.images.refs import ImageRef, Problem
+from talktag.machine.digests import fingerprint
 from talktag.settings.fields import Kind
 
 COLUMNS = "work/every_columns.parquet"
 # The lengths that a scale bar may have, in arcseconds.
-BARS = {f"{size:g}{unit}": size * each for unit, each in (("″", 1), ("′", 60)) for size in (0.1, 0.5, 1, 2, 5, 10, 30)}
-BARS = {name: size for name, size in BARS.items() if name not in ("0.1′", "0.5′")} | {"1°": 3600, "5°": 18000}
+BARS = {f"{size}{unit}": size * 60.0**power for power, unit in enumerate("″′°") for size in (1, 2, 5, 10, 30)}
+BARS |= {"0.01″": 0.01, "0.1″": 0.1}
 USUAL_FIELD = 0.1  # degrees
 
 
@@ -55,18 +58,23 @@ def blind_details(subject: Subject, kinds: Mapping[str, Kind]) -> Details:
 
 
 def own_columns(results: Path, subject_id: str) -> list[tuple[str, str]]:
-    with suppress(FileNotFoundError):  # there is no catalogue, or a run is reading it
-        own = OwnColumns.read(results / COLUMNS, pd.Series([subject_id]))
-        return [
-            (
-                column.name,
-                f"{value:.7g} {column.unit}".strip() if isinstance(value, float) else f"{value} {column.unit}",
-            )
-            for column in own.about
-            for value in own.cells[column.name].dropna().tolist()
-            if value != ""
-        ]
+    with suppress(FileNotFoundError, KeyError):  # there is no catalogue, or a run has read a changed one
+        about, subject_ids = _listing(path := results.absolute() / COLUMNS, fingerprint([path]))
+        with pq.ParquetFile(path) as file:
+            starts = np.cumsum([0, *(file.metadata.row_group(each).num_rows for each in range(file.num_row_groups))])
+            group = int(starts.searchsorted(row := subject_ids.get_loc(subject_id), "right")) - 1
+            (cells,) = file.read_row_group(group).slice(row - starts[group], 1).to_pylist()
+        texts = {name: f"{each:.7g}" if isinstance(each, float) else each for name, each in cells.items()}
+        return [(each.name, f"{texts[each.name]} {each.unit}") for each in about if texts[each.name] not in (None, "")]
     return []
+
+
+@lru_cache(1)
+def _listing(path: Path, _version: str) -> tuple[list[Column], pd.Index]:
+    """So that a subject's cells cost the reading of one group of rows, and not that of the catalogue."""
+    subject_ids = pd.Index(pd.read_parquet(path, columns=["subject_id"])["subject_id"], dtype=object)
+    subject_ids.get_loc(subject_ids[0])  # pandas fills its hash table at first use, which threads must not share
+    return OwnColumns.read(path, pd.Series([])).about, subject_ids
 
 
 def mentioning(results: Path, words: str) -> set[str]:
@@ -94,5 +102,5 @@ def _viewers(ra: float, dec: float, field: float) -> list[tuple[str, str]]:
 
 
 def _scale_bar(side: float) -> tuple[float, str]:
-    name = max((name for name, size in BARS.items() if size <= side / 3), key=BARS.__getitem__, default="0.1″")
+    name = max((name for name, size in BARS.items() if size <= side / 3), key=BARS.__getitem__, default="0.01″")
     return BARS[name] / side, name

@@ -2,7 +2,7 @@
 
 import { $, counted, el, fill } from "./dom.js";
 import { lastGiven } from "./judging.js";
-import { current, looks, sample, standing, state, task } from "./state.js";
+import { current, looks, plain, sample, standing, state, task } from "./state.js";
 import { address } from "./tiles.js";
 
 const PURPOSES = {
@@ -30,6 +30,13 @@ function example(subject, verdict) {
   );
 }
 
+function purpose() {
+  const { mode, show, news, overview } = state;
+  if (show === "unseen") return mode === "find" && news.is_learning ? "Learning from your verdicts. Judge on meanwhile." : (PURPOSES[mode] ?? "");
+  const isDrawn = overview.samples.some((each) => each.drawn && plain(each.tag) === plain(task().tag));
+  return isDrawn && mode !== "check" ? "Drawn subjects are under Check." : "";
+}
+
 function drawToolbar() {
   const { mode, like, unlike } = state;
   $("naming").hidden = mode === "check";
@@ -37,8 +44,7 @@ function drawToolbar() {
   $("lists").hidden = !task().tag;
   $("words").hidden = $("examples").hidden = mode !== "search";
   $("filter").hidden = state.show === "unseen";
-  $("purpose").hidden = !PURPOSES[mode] || state.show !== "unseen";
-  $("purpose").textContent = mode === "find" && state.news.is_learning ? "Learning from your verdicts. Judge on meanwhile." : PURPOSES[mode];
+  $("purpose").hidden = !($("purpose").textContent = purpose());
   for (const [id, value] of Object.entries({ tag: task().tag, sample: sample()?.tag ?? "", words: state.words, filter: state.filter })) {
     if (document.activeElement !== $(id)) $(id).value = value;
   }
