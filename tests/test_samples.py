@@ -76,6 +76,7 @@ def survey(tmp_path):
 def test_intervals_and_promises_hold_in_simulation(name):
     result = SIMULATION["measure"](SIMULATION["CASES"][name], 12, seed=7)
     assert result[["purity", "completeness", "population", "promise"]].min() > 0.9 and result["certified"] > 0.8
+    assert name != "good model" or result["population width"] < 0.9
 
 
 @pytest.mark.parametrize("name", [name for name in SIMULATION["CASES"] if name.startswith("act")])
@@ -268,15 +269,17 @@ def test_the_lost_record_of_a_draw_with_the_earlier_shares_is_made_again(tmp_pat
     assert survey.make()["status"] == "certified; the record of a draw was missing, and was made again"
 
 
-def test_the_population_s_interval_is_a_quarter_narrower_than_it_was():
-    assert SIMULATION["measure"](SIMULATION["GOOD"], 12, seed=3)["population width"] < 0.75 * 1.2
-
-
 def test_with_no_find_the_population_s_bound_is_the_rule_of_three():
     chances, places = np.full(10**5, 50 / 10**5), np.arange(50)
     evidence = Evidence(np.zeros(10**5), chances, places, np.array(["no"] * 50), np.array([places, places]))
     count = Side(evidence, np.array([10**5]), above=True).assisted(evidence.probability)
     assert [count.low[0], count.estimate[0], count.high[0]] == pytest.approx([0, 0, 3 / 50 * 10**5], rel=0.02)
+
+
+def test_a_bound_does_not_rule_out_a_pure_sample_by_part_of_a_subject():
+    expected, places = np.r_[np.full(199, 0.99), 0.5], np.arange(40)
+    evidence = Evidence(expected, np.full(200, 0.2), places, np.array(["yes"] * 40), np.array([places, places]))
+    assert Side(evidence, np.array([200]), above=True).assisted(expected).high[0] == 200
 
 
 def test_subjects_that_are_known_bound_the_population_and_leave_the_cut_alone(tmp_path):

@@ -180,7 +180,7 @@ class Side:
         unseen = self._unseen_weight(own, -np.log1p(-chances.clip(max=1 - 1e-9)), TAIL)
         least_gain = gamma_quantile(gain, gain_variance, TAIL)
         most_loss = gamma_quantile(loss + CONTRARY * unseen, loss_variance + CONTRARY * unseen**2, 1 - TAIL)
-        return estimate, estimate - np.hypot(gain - least_gain, most_loss - loss)
+        return estimate, np.floor(estimate - np.hypot(gain - least_gain, most_loss - loss) + 1e-6)
 
     def _unseen_weight(self, worth: np.ndarray, rates: np.ndarray, tail: float) -> np.ndarray:
         """The mean weight in the group of most `worth` that a draw misses altogether with probability `tail`."""

@@ -180,14 +180,6 @@ class Sample(Section):
         return self
 
     @property
-    def goal(self) -> Literal["purity", "completeness"]:
-        return "purity" if self.purity else "completeness"
-
-    @property
-    def level(self) -> float:
-        return getattr(self, self.goal)
-
-    @property
     def stem(self) -> str:
         """Of its files' names."""
         stem = re.sub(r"[^\w-]+", "_", self.tag.lower()).strip("_")[:60]
