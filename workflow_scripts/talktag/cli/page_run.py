@@ -26,8 +26,8 @@ class Reported(Stages):
         self.remarks, self.shows_work = list[str](), True
 
     def say(self, line: str) -> None:
-        if line.strip() and not line.startswith("✓"):
-            self.remarks.append(_public(line.strip()))
+        if (remark := _public(line.strip())) not in ("", *self.remarks) and not remark.startswith("✓"):
+            self.remarks.append(remark)
 
     def now(self) -> Progress:
         tasks = (each for each in self.tasks if each.visible and self.active.get(each.description, True))
