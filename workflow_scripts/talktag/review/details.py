@@ -7,6 +7,7 @@ from functools import lru_cache, reduce
 from math import isnan
 from operator import or_
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -62,7 +63,7 @@ def own_columns(results: Path, subject_id: str) -> list[tuple[str, str]]:
         about, subject_ids = _listing(path := results.absolute() / COLUMNS, fingerprint([path]))
         with pq.ParquetFile(path) as file:
             starts = np.cumsum([0, *(file.metadata.row_group(each).num_rows for each in range(file.num_row_groups))])
-            group = int(starts.searchsorted(row := subject_ids.get_loc(subject_id), "right")) - 1
+            group = int(starts.searchsorted(row := cast(int, subject_ids.get_loc(subject_id)), "right")) - 1
             (cells,) = file.read_row_group(group).slice(row - starts[group], 1).to_pylist()
         texts = {name: f"{each:.7g}" if isinstance(each, float) else each for name, each in cells.items()}
         return [(each.name, f"{texts[each.name]} {each.unit}") for each in about if texts[each.name] not in (None, "")]
