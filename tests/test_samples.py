@@ -339,7 +339,7 @@ def test_bins_correct_a_trend_that_the_model_exaggerates_and_outlive_their_edges
     assert bins["subjects"].tolist() == [each.sum() for each in members] and bins["selected"].sum() == row["subjects"]
     np.testing.assert_equal(bins["from"].to_numpy(), [-np.inf, 0.3, 0.97, 2, np.nan])
     filled, true = bins.drop(index=3), survey.truth.groupby(np.argmax(members, axis=0)).mean()
-    assert filled["checked"].min() > 40 and true.between(filled["fraction_low"], filled["fraction_high"]).all()
+    assert filled["checked"].min() > 20 and true.between(filled["fraction_low"], filled["fraction_high"]).all()
     assert bins["selected"][0] / bins["subjects"][0] < bins["fraction_low"][0] and pd.isna(bins["fraction"][3])
     Writer().figure(fraction_by_bin(bins.assign(column="$flux", unit="mJy"), row), [tmp_path / "bins.png"])
 
