@@ -30,7 +30,7 @@ def trial(case: Case, rng: np.random.Generator) -> dict[tuple[str, str], float]:
         "ppi_py, our draw": peer(truth, probability, state.evidence.places, 1 / state.evidence.own_chances),
         "ppi_py, even draw": peer(truth, probability, even, None),
     }
-    found = {}
+    found: dict[tuple[str, str], float] = {}
     for name, (low, high) in intervals.items():
         found |= {(name, "coverage"): low <= truth.sum() <= high, (name, "width"): (high - low) / truth.sum()}
     return found
@@ -40,5 +40,5 @@ if __name__ == "__main__":
     catalogues, table = int(sys.argv[1]) if sys.argv[1:] else 100, {}
     for name in COMPARED:
         trials = pd.DataFrame(trial(CASES[name], np.random.default_rng([2028, index])) for index in range(catalogues))
-        table[name] = {key: each.mean() if key[1] == "coverage" else each.median() for key, each in trials.items()}
+        table[name] = {key: trials[key].agg("mean" if key[1] == "coverage" else "median") for key in trials.columns}
     print(f"Simulated: {catalogues} catalogues a case\n{pd.DataFrame(table).T.round(2).to_string()}")

@@ -71,11 +71,11 @@ if __name__ == "__main__":
     given = parser.parse_args()
     results = predicted(given.data, given.work, given.model)
     classes = pd.read_csv(given.work / "catalogue.csv", index_col="source_id")["tags"]
-    hidden = classes.index.difference(pd.read_csv(given.work / "labels.csv")["source_id"])
-    brightness = pd.Series(
-        {each: np.sum(Image.open(given.data / FIRST / f"images/{each}.png")) / 255 for each in hidden}
+    hidden = classes.index.difference(pd.read_csv(given.work / "labels.csv")["source_id"].tolist())
+    brightness: pd.Series = pd.Series(
+        {each: np.asarray(Image.open(given.data / FIRST / f"images/{each}.png")).sum() / 255 for each in hidden}
     )
-    by = Bins(column="Summed pixel brightness", edges=brightness.quantile([1 / 3, 2 / 3]).round().tolist())
+    by = Bins(column="Summed pixel brightness", edges=np.quantile(brightness, [1 / 3, 2 / 3]).round().tolist())
     tags, table = list(read_json(results / "work/targets.json")), {}
     for tag in tags:
         rows = read_probabilities(results / "predictions/catalogue.parquet", tags, tag)
