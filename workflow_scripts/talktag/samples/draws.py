@@ -86,9 +86,8 @@ def _shared_out(probability: np.ndarray, shares: Sequence[float], fewest_likely:
     # This count of likely subjects hardly changes if a model scales its probabilities down, or has a long faint tail.
     strength = (probability / probability[0] if probability[0] else np.ones(len(rank))) ** 3
     likely = max(strength.sum() ** 2 / np.square(strength).sum(), rank[0], fewest_likely)
-    parts = (rank <= likely, np.minimum(1, likely / rank) ** 2, np.ones(len(rank)))
-    spread: list[np.ndarray] = [share * part / part.sum() for share, part in zip(shares, parts, strict=True)]
-    return np.sum(spread, axis=0)
+    parts: tuple[np.ndarray, ...] = (rank <= likely, np.minimum(1, likely / rank) ** 2, np.ones(len(rank)))
+    return np.sum([share * part / part.sum() for share, part in zip(shares, parts, strict=True)], axis=0)
 
 
 def next_draw(priority: np.ndarray, random: np.ndarray, checked: np.ndarray, count: int) -> np.ndarray:
