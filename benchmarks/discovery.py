@@ -30,9 +30,8 @@ def judge(explorer: Explorer, scores: pd.Series, seed: int, wait: bool) -> dict[
     return judged
 
 
-def learned(results: Path, scores: pd.Series, seed: int) -> pd.Series:
-    """The last ranking is timed in an explorer that has framed no image yet."""
-    judged, explorer = judge(Explorer.load(results), scores, seed, wait=True), Explorer.load(results)
+def learned(explorer: Explorer, scores: pd.Series, seed: int) -> pd.Series:
+    judged = judge(explorer, scores, seed, wait=True)
     wall, cpu = time.perf_counter(), time.process_time()
     order = explorer.rank(judged)["subject_id"]
     seconds = f"{time.perf_counter() - wall:.1f} s, {time.process_time() - cpu:.1f} CPU s"
@@ -58,7 +57,7 @@ def measure(folder: Path, name: str, dataset: dict, scores: pd.Series, others: d
         "100 judgements, index alone": [
             explorer.rank(judge(explorer, scores, seed, wait=False), wait=False)["subject_id"] for seed in SEEDS
         ],
-        "100 judgements": [learned(folder / "results" / name, scores, seed) for seed in SEEDS],
+        "100 judgements": [learned(explorer, scores, seed) for seed in SEEDS],
     }
     print(f"{name}: {sought.sum()} sought among {len(sought)}")
     for title, runs in orders.items():

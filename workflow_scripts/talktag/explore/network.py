@@ -29,6 +29,7 @@ from talktag.settings.training import FineTuned
 SKY_SIZE, PICTURE_SIZE = 48, 64
 # Fewer epochs if they would show more pixels than this, so that no lesson takes much longer than another.
 EPOCHS, MOST_PIXELS = 20, 3000 * SKY_SIZE**2
+BATCH, RATE = 32, 0.003
 FRAMED_AT_ONCE, SPOT_CHECKS = 32, 10
 
 
@@ -56,7 +57,7 @@ class Network:
             clipped = view(kinds[name], subjects.images[name])
             stretch = {"clip_noise": True, "power": clipped.power} if clipped.clip_noise else {}
             preprocessing[name] = how.model_copy(update={"size": SKY_SIZE if spec.turns else PICTURE_SIZE, **stretch})
-        self._spec = spec.with_settings(preprocessing=preprocessing)
+        self._spec = spec.with_settings(preprocessing=preprocessing, batch_size=BATCH, learning_rate=RATE)
 
     def features(self, taught: pd.Series, rows: np.ndarray, stop: Event) -> tuple[np.ndarray, np.ndarray]:
         """Those of `rows` whose image shows something, and their features once it has learned `taught`, some of them.
