@@ -18,7 +18,7 @@ from talktag.explore.known import read_with_vectors
 from talktag.explorer import Explorer
 from workflow_runs import core_minutes, real_dataset
 
-SEEDS, TOP = range(int(sys.argv[4]) if sys.argv[4:] else 10), 100
+SEEDS, TOP = range(10), 100
 SOUGHT = 0.75
 
 
@@ -95,6 +95,7 @@ def rare_bent(data: Path) -> pd.Series:
 
 if __name__ == "__main__":
     data, folder = map(Path, sys.argv[1:3])
+    SEEDS = range(int(sys.argv[4])) if sys.argv[4:] else SEEDS
     sets = sys.argv[3:4] or ["mgcls", "noisy-first"]
     if "mgcls" in sets:
         interest = (pd.read_csv(data / "mgcls/scores.csv", index_col="source")["score"] - 1) / 4

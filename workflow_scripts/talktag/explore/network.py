@@ -96,7 +96,7 @@ class Network:
             self._frames |= frames
         self._frames = {row: self._frames[row] for row in rows}
         pixels = np.stack(list(self._frames.values()))
-        return replace(subjects, frames=Frames(pixels, np.arange(len(rows)))).take(pixels.any(axis=(1, 2, 3)))
+        return replace(subjects, frames=Frames(pixels, np.arange(len(rows)))).take(pixels.max(axis=(1, 2, 3)) > 0)
 
     def _fine_tuned(self, examples: Subjects, scores: np.ndarray, stop: Event) -> ImageNetwork:
         spec = self._spec.with_settings(epochs=min(EPOCHS, MOST_PIXELS // (len(examples) * self._spec.size**2)))
