@@ -14,7 +14,7 @@ from projects import checked
 from talktag.errors import InputError
 from talktag.images.lists import require_most
 from talktag.images.preprocessing import above_noise, fit_preprocessing, render, turned
-from talktag.images.refs import ImageFile, decode, read_bytes
+from talktag.images.refs import NO_IMAGE, ImageFile, InMemory, decode, read_bytes, scaled
 from talktag.settings.inputs import Preprocessing
 from talktag.training.recipes import PAPER_IMAGES, TUNED_IMAGES
 
@@ -127,6 +127,22 @@ def test_fitted_preprocessing_magnifies_small_sources_and_keeps_the_edge(write):
     )
     edge = write("edge.png", saved(Image.fromarray(((np.hypot(x - 280, y - 150) < 10) * 255).astype(np.uint8))))
     assert rendered(ImageFile(edge), how, 96).max() > 0.3
+
+
+@pytest.mark.parametrize("count, clipped", [(20, True), (1000, False)])
+def test_few_noisy_maps_are_clipped_and_noise_does_not_pass_for_the_source(count, clipped):
+    y, x = np.indices((200, 200)) - 100
+    source, noise = np.exp(-(x**2 + y**2) / 50), np.random.default_rng(0).normal(0, 0.1, (200, 200))
+    field = InMemory("", source=ImageFile(""), decoded=scaled(source + noise, False), decoding=("black", True))
+    how = fit_preprocessing({"radio": [field] + [NO_IMAGE] * (count - 1)}, {"radio": "radio"})["radio"]
+    assert how.clip_noise == clipped and how.zoom < 0.25
+
+
+def test_a_source_that_fills_its_frame_is_not_clipped():
+    y, x = np.indices((60, 60)) - 30
+    close_up = scaled(np.exp(-(x**2 + y**2) / 2000), False)
+    image = InMemory("", source=ImageFile(""), decoded=close_up, decoding=("black", True))
+    assert not fit_preprocessing({"radio": [image]}, {"radio": "radio"})["radio"].clip_noise
 
 
 def test_the_eight_turns_differ():

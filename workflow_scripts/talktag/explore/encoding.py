@@ -16,7 +16,7 @@ from talktag.encoders.image_encoder import ImageEncoder
 from talktag.explore.settings import text_spec
 from talktag.explore.vectors import VECTOR, as_cells
 from talktag.images.lists import Entry, as_json, check_images
-from talktag.images.preprocessing import above_noise, turned
+from talktag.images.preprocessing import turned, typical_of
 from talktag.images.refs import ImageRef, Images, Located
 from talktag.machine.checkpoints import verified
 from talktag.machine.digests import text_digest
@@ -31,7 +31,7 @@ IN_A_FIELD = {
     "sky": Preprocessing(size=128, zoom=0.4),
 }
 CLOSE_UP = Preprocessing(size=128)
-SAMPLE, MOST_ERASED = 300, 0.05
+SAMPLE = 300
 TURNS = 4
 
 
@@ -45,11 +45,9 @@ def sample_images(listed: Iterable[Entry]) -> Images:
 
 
 def view(kind: Kind, sample: Sequence[Located]) -> Preprocessing:
-    """A source that fills its frame leaves no sky to measure the noise in, and cutting at that erases it."""
     if kind == "picture":
         return PICTURE
-    erased = [not above_noise(each.pixels()).any() for each in check_images(sample) if isinstance(each, ImageRef)]
-    return CLOSE_UP if sum(erased) > MOST_ERASED * len(erased) else IN_A_FIELD[kind]
+    return IN_A_FIELD[kind] if typical_of(check_images(sample)).in_a_field else CLOSE_UP
 
 
 class TurningEmbedder(Embedder):

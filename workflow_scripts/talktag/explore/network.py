@@ -11,7 +11,7 @@ import torch
 from torch.nn import functional
 
 from talktag.errors import InputError
-from talktag.explore.encoding import TURNS, view
+from talktag.explore.encoding import TURNS
 from talktag.images.lists import check_images, require_most
 from talktag.images.preprocessing import turned
 from talktag.images.refs import ImageRef, Images
@@ -51,12 +51,8 @@ class Network:
         subjects = Subjects(sample, images=images_of(sample), labels=Labels.certain(np.zeros((len(sample), 1))))
         _require_readable(subjects.images)
         spec = FineTuned(inputs=list(kinds), kinds=kinds, seed=0, checkpoint=checkpoint, trunk="resnet", epochs=EPOCHS)
-        spec, preprocessing = framed(spec, subjects), {}
-        for name, how in spec.preprocessing.items():
-            # A hundred examples are too few to learn what noise looks like, so it is cut away wherever the index does.
-            clipped = view(kinds[name], subjects.images[name])
-            stretch = {"clip_noise": True, "power": clipped.power} if clipped.clip_noise else {}
-            preprocessing[name] = how.model_copy(update={"size": SKY_SIZE if spec.turns else PICTURE_SIZE, **stretch})
+        spec, size = framed(spec, subjects), SKY_SIZE if spec.turns else PICTURE_SIZE
+        preprocessing = {name: how.model_copy(update={"size": size}) for name, how in spec.preprocessing.items()}
         self._spec = spec.with_settings(preprocessing=preprocessing, batch_size=BATCH, learning_rate=RATE)
 
     def features(self, taught: pd.Series, rows: np.ndarray, stop: Event) -> tuple[np.ndarray, np.ndarray]:

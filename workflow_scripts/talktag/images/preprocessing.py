@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache, lru_cache
 
 import numpy as np
@@ -56,16 +57,16 @@ def _runs(images: Sequence[Located], how: Preprocessing, most_pixels: int) -> It
         yield run
 
 
-def above_noise(pixels: np.ndarray) -> np.ndarray:
-    return _stretched(pixels[None].copy(), Preprocessing(clip_noise=True), "cpu")[0].numpy()
+def above_noise(pixels: np.ndarray, sigmas: float = NOISE_SIGMAS) -> np.ndarray:
+    return _stretched(pixels[None].copy(), Preprocessing(clip_noise=True), "cpu", sigmas)[0].numpy()
 
 
-def _stretched(images: np.ndarray, how: Preprocessing, device: str) -> torch.Tensor:
+def _stretched(images: np.ndarray, how: Preprocessing, device: str, sigmas: float = NOISE_SIGMAS) -> torch.Tensor:
     """In place. `clip_noise` keeps what stands out of the measured noise, scaled to its peak."""
     stack = torch.from_numpy(images).to(device)
     if how.clip_noise:
         noise = np.array([list(map(level_and_sigma, planes)) for planes in images])
-        floors = torch.tensor(noise @ [1, NOISE_SIGMAS], dtype=torch.float32, device=device)
+        floors = torch.tensor(noise @ [1, sigmas], dtype=torch.float32, device=device)
         stack.sub_(floors[..., None, None]).nan_to_num_(0).clamp_(min=0)
         stack.div_(stack.amax((1, 2, 3), keepdim=True).clamp_(min=1e-30))
     else:
@@ -141,6 +142,23 @@ SAMPLE = 200
 TYPICAL_BRIGHTNESS = 0.2
 # The magnified centre spans this many times the radius of the median source.
 SOURCE_RADII = 2.5
+# At a lower cut, the specks that noise leaves all over a wide field would pass for a large source.
+SOURCE_SIGMAS = 5
+# A source that fills its frame leaves no sky to measure the noise in, and cutting at that erases it.
+MOST_ERASED = 0.05
+# Fewer images do not teach a network what noise looks like, so it is cut away.
+FEWEST_WITH_NOISE = 1000
+
+
+@dataclass(frozen=True)
+class Typical:
+    """Of a sample of images."""
+
+    blank_share: float = 0
+    brightness: float = TYPICAL_BRIGHTNESS  # of the other pixels
+    radius: float = 1  # of the source, in half-widths
+    width: float = SKY_SIZE  # in pixels
+    in_a_field: bool = False  # whether there is empty sky about the source
 
 
 def fit_preprocessing(
@@ -154,21 +172,22 @@ def fit_preprocessing(
             )
             for name in kinds
         }
-    measured = {name: _measure(images[name]) for name in kinds}
+    measured = {name: typical_of(images[name]) for name in kinds}
     leader = next((name for name, kind in kinds.items() if kind == "radio"), next(iter(kinds)))
-    zoom = round(min(max(SOURCE_RADII * measured[leader][2], 0.15), 1), 2)
-    size, fitted = SMALL_SKY_SIZES[zoom * measured[leader][3] > WIDE_CENTRE] if small else SKY_SIZE, {}
-    for name, (blank_share, brightness, *_) in measured.items():
-        power = math.log(TYPICAL_BRIGHTNESS) / math.log(min(max(brightness, 1e-6), 0.999))
+    zoom = round(min(max(SOURCE_RADII * measured[leader].radius, 0.15), 1), 2)
+    size, fitted = SMALL_SKY_SIZES[zoom * measured[leader].width > WIDE_CENTRE] if small else SKY_SIZE, {}
+    for name, typical in measured.items():
+        power = math.log(TYPICAL_BRIGHTNESS) / math.log(min(max(typical.brightness, 1e-6), 0.999))
         # A network that has only seen clipped maps must be given new ones clipped too.
-        clipped = kinds[name] == "radio" and blank_share > 0.5
+        clipped = kinds[name] == "radio" and typical.blank_share > 0.5
+        if not clipped and kinds[name] == "radio" and typical.in_a_field and len(images[name]) < FEWEST_WITH_NOISE:
+            clipped, power = True, 0.5
         fitted[name] = Preprocessing(size=size, power=round(min(max(power, 0.3), 1), 2), clip_noise=clipped, zoom=zoom)
     return fitted
 
 
-def _measure(images: Sequence[Located]) -> list[float]:
-    """Medians over a sample: the share of blank pixels, the others' brightness, the source's radius, the width."""
-    rows = []
+def typical_of(images: Sequence[Located]) -> Typical:
+    rows, erased = [], []
     refs = [each for each in images if isinstance(each, ImageRef)]
     for ref in refs[:: max(1, len(refs) // SAMPLE)]:
         try:
@@ -178,8 +197,14 @@ def _measure(images: Sequence[Located]) -> list[float]:
         brightest = pixels.max(axis=0)
         brightest = brightest[~np.isnan(brightest)]  # padding says nothing of whether the map is clipped
         if (lit := brightest[brightest > 0]).size:
-            rows.append((np.mean(brightest == 0), np.median(lit), _radius(above_noise(pixels)), pixels.shape[2]))
-    return np.median(rows, axis=0).tolist() if rows else [0.0, TYPICAL_BRIGHTNESS, 1.0, SKY_SIZE]
+            signal, source = above_noise(pixels), above_noise(pixels, SOURCE_SIGMAS)
+            rows.append((np.mean(brightest == 0), np.median(lit), _radius(signal), _radius(source), pixels.shape[2]))
+            erased.append(not signal.any())
+    if not rows:
+        return Typical()
+    blank_share, brightness, of_signal, of_source, width = np.median(rows, axis=0).tolist()
+    in_a_field = bool(np.mean(erased) <= MOST_ERASED)
+    return Typical(blank_share, brightness, of_source if in_a_field else of_signal, width, in_a_field)
 
 
 def _radius(signal: np.ndarray, size: int = 128) -> float:
