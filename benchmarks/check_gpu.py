@@ -91,7 +91,7 @@ def train(folder: Path, device: str, configfile: Path | None) -> tuple[Path, boo
     print(
         f"Trained on {device}: macro-F1 {ours['value'].iloc[0]:.3f}, at least {low:.3f}; every tag gives {chance:.3f}"
     )
-    return results / "model", bool(low > chance)
+    return results / "models/tuned/image", bool(low > chance)  # a small single network never tags on a card
 
 
 def main(asked: str, count: int, configfile: Path | None) -> None:

@@ -11,6 +11,7 @@ from projects import CHECKOUT, checked, picture
 from talktag.encoders import image_encoder, text_encoder
 from talktag.encoders.embedder import Embedder
 from talktag.encoders.loading import freeze
+from talktag.learners.image_network import hardware_for
 from talktag.machine import hardware
 from talktag.machine.batches import run_batches
 from talktag.machine.checkpoints import fetch
@@ -72,6 +73,15 @@ def test_stored_models_give_the_cpus_probabilities(tmp_path, monkeypatch, name):
     with pretend_cards(tmp_path, count=2):
         found = predict("cuda:1")
     np.testing.assert_allclose(found, predict("cpu"), atol=1e-3)
+
+
+def test_a_small_single_network_tags_on_the_cpu_and_is_never_rounded_on_a_card(tmp_path):
+    with pretend_cards(tmp_path):
+        small, whole = (Tagger.load(CHECKOUT / f"tests/model_format_{each}/catalogue") for each in (5, 3))
+        spec = small.trained.models[0].learners[0].spec
+        assert (small.hardware.device, small.hardware.dtype) == ("cpu", torch.float32)
+        assert (whole.hardware.device, whole.hardware.dtype) == ("cuda:0", torch.bfloat16)
+        assert hardware_for(spec, whole.hardware).dtype == torch.float32
 
 
 def test_the_workflow_fine_tunes_and_tags(project):

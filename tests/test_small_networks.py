@@ -59,7 +59,7 @@ def test_the_slim_network_takes_the_strongest_channels(resnet):
 
 def test_few_labels_get_more_epochs_and_fewer_steps():
     spec = FineTuned(inputs=["a"], kinds={"a": "radio"}, seed=0)
-    assert [epochs_for(spec, count) for count in (75, 225, 1500, 10_000)] == [52, 30, 12, 4]
+    assert [epochs_for(spec, count) for count in (75, 225, 1500, 10_000)] == [41, 30, 17, 9]
 
 
 def test_the_sky_is_learned_by_a_resnet_and_tagged_by_a_slim_one_that_needs_no_encoder(encoders, tmp_path, monkeypatch):

@@ -80,7 +80,8 @@ class TextEncoder:
                 if len(done[row]) == len(kept[row]):
                     lengths, parts = zip(*done.pop(row), strict=True)
                     if self.pooling == "lines":
-                        yield row, sum(np.append(part / (np.linalg.norm(part) or 1), np.float32(1)) for part in parts)
+                        directions = np.sum([part / (np.linalg.norm(part) or 1) for part in parts], axis=0)
+                        yield row, np.append(directions, np.float32(len(parts)))
                     else:
                         yield row, np.average(parts, axis=0, weights=lengths).astype(np.float32)
 

@@ -1,8 +1,10 @@
 """Image networks that are fine-tuned on the pixels: one per fold, each looking at the sky from another side."""
 
+import gc
 import logging
 import math
 import threading
+import warnings
 from collections.abc import Callable, Iterable
 from functools import partial
 
@@ -15,17 +17,24 @@ from talktag.errors import InputError
 from talktag.files.arrays import Arrays
 from talktag.images.preprocessing import are_grey, fit_preprocessing, turned
 from talktag.labels.matrix import Labels
-from talktag.learners.image_network import SMALL_SHAPES, ExactConvolution, ImageNetwork, networks_of, outputs_of
+from talktag.learners.image_network import (
+    SMALL_SHAPES,
+    ExactConvolution,
+    ImageNetwork,
+    hardware_for,
+    networks_of,
+    outputs_of,
+)
 from talktag.learners.kinds import Fitted
 from talktag.learners.subjects import Frames, Subjects
 from talktag.machine.batches import in_threads
-from talktag.machine.hardware import Hardware, choose_hardware
+from talktag.machine.hardware import Hardware
 from talktag.machine.progress import progress
 from talktag.settings.training import FineTuned
 
 TURNS = 8
-# How many images a fold is shown, over the square root of the number of its examples.
-SKY_SHOWN, PICTURES_SHOWN = 450, 380
+# A fold of n examples gets a / n ** b epochs.
+SKY_EPOCHS, PICTURE_EPOCHS = (150, 0.3), (380, 0.5)
 FEEDERS = 4  # threads that fetch batches ahead, so that a card does not wait for the disk
 MOST_UNROUNDED = 2**14  # weights in a layer, which spares the first one
 IMAGE_DROPOUT = 0.08
@@ -43,6 +52,8 @@ Loss = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
 
 log = logging.getLogger(__name__)
 _seeding = threading.Lock()
+# Recorded steps run on a stream of their own, as they are meant to.
+warnings.filterwarnings("ignore", "The AccumulateGrad node's stream does not match")
 
 
 def framed(spec: FineTuned, examples: Subjects) -> FineTuned:
@@ -61,7 +72,8 @@ def framed(spec: FineTuned, examples: Subjects) -> FineTuned:
 
 def epochs_for(spec: FineTuned, examples: float) -> int:
     """Few examples need many epochs, but not as many steps as many do."""
-    return max(round((SKY_SHOWN if spec.turns else PICTURES_SHOWN) / math.sqrt(examples)), 1)
+    most, falling = SKY_EPOCHS if spec.turns else PICTURE_EPOCHS
+    return max(round(most / examples**falling), 1)
 
 
 def fit(spec: FineTuned, examples: Subjects, fold: int, hardware: Hardware) -> Fitted[FineTuned]:
@@ -83,7 +95,7 @@ def logits(
     fitted: Fitted[FineTuned], subjects: Subjects, hardware: Hardware | None, every_turn: bool = False
 ) -> np.ndarray:
     """`every_turn` is for a fold alone, which lacks the other networks' points of view."""
-    spec, hardware = fitted.spec, hardware or choose_hardware()
+    spec, hardware = fitted.spec, hardware_for(fitted.spec, hardware)
     with _seeding:
         networks = networks_of(fitted, hardware)
 
@@ -135,7 +147,8 @@ def optimise(
     network: ImageNetwork, frames: Frames, loss_of: Loss, spec: FineTuned, hardware: Hardware, random: torch.Generator
 ) -> Arrays:
     """The weights that it ends with. On a CPU it uses one core, so that they do not depend on how many there are."""
-    hardware, epochs = hardware if spec.trunk in SMALL_SHAPES else hardware.quickest(), spec.epochs or 0
+    hardware, epochs = hardware_for(spec, hardware), spec.epochs or 0
+    hardware = hardware if spec.trunk in SMALL_SHAPES else hardware.quickest()
     network.to(hardware.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     convnext = _is_convnext(network)
     for layer in (each for each in network.modules() if type(each) is torch.nn.Conv2d and each.groups > 1):
@@ -157,6 +170,7 @@ def optimise(
 
     # A card would otherwise spend most of its time waiting for Python. Not every other network can be recorded.
     if hardware.kind == "cuda" and (convnext or spec.trunk in SMALL_SHAPES):
+        gc.collect()  # an earlier fold's recording, if it were freed during this one, would break it
         with hardware.autocast():
             example = torch.from_numpy(frames.of(range(size))).to(hardware.device) / 255
             torch.cuda.make_graphed_callables(network, (example,), allow_unused_input=True)

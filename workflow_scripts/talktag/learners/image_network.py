@@ -20,7 +20,7 @@ from talktag.learners.subjects import Frames, Subjects
 from talktag.machine.batches import in_threads, run_batches
 from talktag.machine.checkpoints import verified
 from talktag.machine.disk import atomic
-from talktag.machine.hardware import Hardware
+from talktag.machine.hardware import Hardware, choose_hardware
 from talktag.machine.progress import progress
 from talktag.settings.training import FineTuned
 
@@ -88,6 +88,12 @@ class ImageNetwork(nn.Module):
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
         return self.head(self.features(images)).float()
+
+
+def hardware_for(spec: FineTuned, hardware: Hardware | None) -> Hardware:
+    """On a card, 16 bits would make a small network no faster, and move its probabilities by up to a tenth."""
+    hardware = hardware or choose_hardware()
+    return replace(hardware, dtype=torch.float32) if spec.trunk in SMALL_SHAPES and hardware.kind != "cpu" else hardware
 
 
 _loaded: WeakKeyDictionary[Fitted, dict[Hardware, dict[int, ImageNetwork]]] = WeakKeyDictionary()

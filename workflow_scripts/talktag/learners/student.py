@@ -8,11 +8,11 @@ from scipy.special import logit
 from torch.nn import functional
 
 from talktag.learners.fine_tuning import optimise, seeded
-from talktag.learners.image_network import ImageNetwork, networks_of, outputs_of
+from talktag.learners.image_network import ImageNetwork, hardware_for, networks_of, outputs_of
 from talktag.learners.kinds import Fitted
 from talktag.learners.small_resnet import SmallResNet
 from talktag.learners.subjects import Frames, Subjects
-from talktag.machine.hardware import Hardware, choose_hardware
+from talktag.machine.hardware import Hardware
 from talktag.settings.training import FineTuned, Student
 
 # Softer answers say more of which other tags a subject resembles.
@@ -22,7 +22,7 @@ PATCHES = 4  # a side
 # With fewer subjects to be taught on, the slim network loses too much of what its teacher learned before.
 FEWEST_FOR_SLIM = 1000
 # Its epochs, over those that a fold of as many subjects would get. The slim network has more to learn.
-SLIM_EPOCHS, OTHER_EPOCHS = 4.0, 0.3
+SLIM_EPOCHS, OTHER_EPOCHS = 3.5, 0.3
 # For a whole network with batch norm. A map's magnified centre keeps its detail at this size.
 SKY_SIZE = 64
 
@@ -75,7 +75,7 @@ def fit(
 
 def logits(fitted: Fitted[Student], subjects: Subjects, hardware: Hardware | None) -> np.ndarray:
     """Each subject's logits, and after them its features: those of the network, and the brightness of each patch."""
-    spec, hardware = fitted.spec, hardware or choose_hardware()
+    spec, hardware = fitted.spec, hardware_for(fitted.spec, hardware)
     network = networks_of(fitted, hardware)[0]
 
     def forward(images: torch.Tensor) -> torch.Tensor:

@@ -165,6 +165,12 @@ class ModelSet:
         return all(model.is_distilled for model in self.models)
 
     @property
+    def is_small(self) -> bool:
+        """Whether its network takes less time than reading the images does."""
+        specs = [each.spec for model in self.models for each in model.learners]
+        return all(isinstance(each, Student) and each.trunk != "whole" for each in specs)
+
+    @property
     def images(self) -> dict[str, Kind]:
         """The kind of each image that the models take."""
         return {name: spec.kind for model in self.models for name, spec in model.inputs.items() if spec.kind}

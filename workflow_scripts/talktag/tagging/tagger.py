@@ -50,6 +50,8 @@ class Tagger:
         # A network of format 1 or 2 has learned its first layer's rounding, so it runs as it was trained.
         if any(not getattr(each.spec, "exact_input", True) for model in trained.models for each in model.learners):
             hardware = hardware.quickest()
+        if trained.is_small and hardware.kind != "cpu":  # a card would only keep the cores from reading in processes
+            hardware = choose_hardware("cpu", "auto", hardware.threads)
         self.trained, self.hardware, self.encoding = trained, hardware, Encoding(hardware, cache)
         self.tags, self.images = list(trained.targets), trained.images
 
