@@ -17,7 +17,7 @@ from talktag.explore.settings import text_spec
 from talktag.explore.vectors import VECTOR, as_cells
 from talktag.images.lists import Entry, as_json, check_images
 from talktag.images.preprocessing import turned, typical_of
-from talktag.images.refs import ImageRef, Images, Located
+from talktag.images.refs import Images, Located
 from talktag.machine.checkpoints import verified
 from talktag.machine.digests import text_digest
 from talktag.machine.hardware import Hardware
