@@ -45,6 +45,17 @@ def test_text_becomes_a_number_only_where_nothing_is_lost(tmp_path):
     assert cells["count"].dtype == np.int64 and np.isnan(cells["flux"]["b"])
 
 
+def test_lists_and_names_that_look_like_numbers_stay_text(tmp_path):
+    (path := tmp_path / "sources.csv").write_text('name,parts,field,flux\na,"12,13",2E4,2E4\nb,7,3E1,1.5\n')
+    assert read(path).cells.loc["a"].tolist() == ["a", "12,13", "2E4", 20000]
+
+
+@pytest.mark.parametrize("name", ["user_email", "volunteer_name", "comment_user_login", "board_title"])
+def test_what_talk_says_of_people_and_boards_is_not_published(tmp_path, name):
+    (path := tmp_path / "sources.csv").write_text(f"name,{name}\na,private\n")
+    assert list(read(path).cells) == ["name"]
+
+
 def test_our_names_are_left_to_us_and_people_are_left_out(tmp_path):
     (path := tmp_path / "sources.csv").write_text(
         "name,ra,dec,probability,p_el,user_name\n# a,9,9,9,9,x\na,1.5,2,0.3,0.4,somebody\na,1.5,2,0.3,0.4,other\n"

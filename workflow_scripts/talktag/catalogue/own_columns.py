@@ -44,7 +44,7 @@ def write_columns(catalogue: Catalogue, path: Path | str, every: bool = False, b
         Writer().blocks(texts(), text := Path(scratch, "text.parquet"))
         kept: dict[str, Column] = {}
         for name in {column.name: name for name, column in about.items() if every or name in catalogue.keep}.values():
-            column = replace(about[name], dtype=_type_of(_read(text, f"cell {name}"), about[name].dtype))
+            column = replace(about[name], dtype=_type_of(_read(text, f"cell {name}"), about[name]))
             if not _repeats_ours(text, name, column):
                 kept[name] = replace(column, name=_free_name(column.name, list(about)))
         numeric = {name: _numeric_type(text, name, about[name], catalogue.path) for name in binned}
@@ -87,14 +87,16 @@ def _not_numbers(filled: pd.Series) -> pd.Series:
     return pd.concat([filled[~filled.str.fullmatch(NUMBER)], unclear])
 
 
-def _type_of(cells: pd.Series, declared: str) -> str:
-    """Digits that would not survive as a number stay text, as those of an id with leading zeros do."""
-    if declared in ("str", "float32", "float64"):
+def _type_of(cells: pd.Series, column: Column) -> str:
+    """Digits that would not survive as a number stay text: an id with leading zeros, a list, or a name such as 2E4."""
+    if (declared := column.dtype) in ("str", "float32", "float64"):
         return declared
     is_full = len(filled := _filled(cells)) == len(cells)
     if declared == "bool" and is_full:
         return declared
     if filled.empty or len(_not_numbers(filled)) or filled.str.fullmatch("[+-]?0[0-9]+").any():
+        return "str"
+    if filled.str.fullmatch("[0-9]+E[0-9]+").all() or (not column.decimal_comma and filled.str.contains(",").any()):
         return "str"
     if not filled.str.fullmatch("-?[0-9]+").all():
         return "float64"

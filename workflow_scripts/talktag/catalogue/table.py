@@ -22,7 +22,10 @@ from talktag.settings.sections import Catalogue
 # With the id, these tell the header from a title, and the sources from a file's other tables.
 USUAL_NAMES = {"ra": ("ra", "raj2000", "radeg", "ra_icrs"), "dec": ("dec", "dej2000", "dedeg", "de_icrs")}
 # A table of classifications or comments can serve as a catalogue, and samples get published.
-PERSONAL = re.compile(r"(comment)?(user(name|login|id|ip|agent)?|login|email(address)?|volunteer|body)")
+PERSONAL = re.compile(
+    r"(comment)?((user|volunteer|reviewer)(name|login|id|ip|agent|email)?|author|login|email(address)?|body)"
+    r"|(board|discussion)(title|description)"
+)
 MOST_COLUMNS = 900  # as FITS holds 999
 
 

@@ -31,6 +31,7 @@ class Column:
     description: str = ""
     frame: str = ""  # the system and equinox, as the file spells them
     dtype: str = ""  # str, bool, float32 or float64, if the file says so
+    decimal_comma: bool = True  # not where commas also part the cells: "12,13" is then as likely a list
 
 
 @dataclass(frozen=True)

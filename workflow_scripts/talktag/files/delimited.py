@@ -60,7 +60,8 @@ def open_text(
 
     notes = "".join(top[: max(layout.line, 0)])
     described = {name: (ucd, description) for name, description, ucd in VIZIER_COLUMN.findall(notes)}
-    columns = [Column(name, "", *described.get(name, ("", ""))) for name in layout.header]
+    decimal_comma = layout.delimiter != ","
+    columns = [Column(name, "", *described.get(name, ("", "")), decimal_comma=decimal_comma) for name in layout.header]
     is_quoted = not (layout.delimiter == "\t" and unquoted(layout.header))
     below = chain(top[layout.line + 1 :], lines)
     columns, rows = take_units(columns, _rows(below, layout, path, is_quoted, has_comments or notes.startswith("#")))
