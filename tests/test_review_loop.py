@@ -1,5 +1,6 @@
 """From a bare catalogue to a downloaded sample, without leaving the page; and the runs that the page starts."""
 
+import math
 import os
 import sys
 import time
@@ -13,9 +14,12 @@ from playwright.sync_api import expect
 from browsing import Person, command_serving, serving
 from explored import true_tag
 from projects import CHECKOUT, Project
-from reviewed import VERDICTS, Client, write_reviewable
+from reviewed import SAMPLE, VERDICTS, Client, write_reviewable
+from talktag.cli.reviewed import Reviewed
 from talktag.errors import InputError
+from talktag.files.outputs import Writer
 from talktag.labels.verdict_files import read_verdicts
+from talktag.model.description import read_description
 from talktag.review.runs import Runs
 from talktag.workflow.plan import Plan
 
@@ -153,6 +157,62 @@ def test_the_configuration_may_sample_a_target_of_the_page_and_take_away_the_pag
     ADDITIONS.unlink()
     with pytest.raises(InputError, match="'swept' is not among `tags.targets`"):
         planned()
+
+
+def configure(**keys):
+    dataset = yaml.safe_load(Path("settings.yaml").read_bytes())["datasets"]["sky"] | keys
+    dataset = {key: value for key, value in dataset.items() if value is not None}
+    Path("settings.yaml").write_text(yaml.safe_dump({"datasets": {"sky": dataset}}))
+
+
+def test_nothing_on_the_page_leaves_a_listed_sample_in_the_way_of_every_run(client):
+    ADDITIONS.write_text("targets: [bent]")
+    configure(tags={"targets": [{"name": "double"}, {"name": "compact"}]})
+    assert "lists a sample" in client.ask("forget", "find", "bent", 400)["error"] and planned().samples
+    ADDITIONS.write_text("targets: [ring]")
+    configure(forum=None, tags=None)
+    assert not planned().samples
+
+
+def test_a_sample_that_is_taken_out_of_the_configuration_stays_out(client):
+    client.ask("draw", "find", "bent", goal="purity", level=0.5, check=30)
+    assert planned().samples[0].check == 30
+    configure(samples=None)
+    assert not planned().samples
+
+
+def test_the_page_s_sample_goes_when_a_given_model_lacks_its_tag(client):
+    model = CHECKOUT / "tests/model_format_5/catalogue"
+    kept = next(iter(read_description(model).targets))
+    ADDITIONS.write_text(f"samples: [{{tag: gone, purity: 0.9}}, {{tag: {kept}, purity: 0.9}}]")
+    configure(forum=None, tags=None, samples=None, model=str(model))
+    assert [each.tag for each in planned().samples] == [kept]
+
+
+def test_a_sample_is_not_offered_once_it_is_to_have_other_bins(client):
+    client.answer("check", "bent", client.ask("unseen", "check", "bent"))
+    check = Reviewed(["settings.yaml"]).load().session.check("bent")
+    Writer().table(check.made().summary, check.summary)
+    Writer().table(
+        pd.DataFrame({"to": [5, math.inf, math.nan], "column": "flux"}), check.summary.with_name("bent.bins.parquet")
+    )
+    for edges, offered in (([5], True), ([6], False)):
+        configure(samples=[SAMPLE | {"by": {"column": "flux", "edges": edges}}])
+        assert (Reviewed(["settings.yaml"]).load().session.check("bent").written() is not None) == offered
+
+
+def test_a_retraining_is_foretold_by_what_the_verdicts_say_and_not_by_their_times(client):
+    subject = client.ask("unseen", "find", "bent", count=1)[0]
+    times = [client.ask("give", "find", "bent", subject=subject, verdict="yes")]
+    assert client.ask("steps", "find", "bent")["unlearned"] == 1
+    source = Plan(yaml.safe_load(Path("settings.yaml").read_bytes())).label_sources["sky"]["verdict"]
+    Writer().table(source.statements(source.read()), Path("results/sky/work/labels/verdict.parquet"))
+    Path("results/sky/predictions/catalogue.parquet").touch()
+    times.append(client.ask("give", "find", "bent", subject=subject, verdict="yes"))
+    assert client.ask("steps", "find", "bent")["unlearned"] == 0
+    for at in reversed(times):
+        client.ask("undo", "find", "bent", subject=subject, at=at)
+    assert client.ask("steps", "find", "bent")["unlearned"] == 1
 
 
 def test_the_page_goes_on_while_its_file_is_broken_and_picks_up_results_without_a_restart(client):

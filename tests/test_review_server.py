@@ -199,7 +199,15 @@ def test_suggestions_follow_the_verdicts_on_a_new_tag(client):
     assert client.ask("details", "find", "my find", subject=suggested[0])["similar"] == [["1000", "my find"]]
 
 
-def test_typed_ids_are_told_from_words(client):
+def test_typing_its_id_does_not_bring_a_subject_out_of_the_draw(client, drawn):
+    subject = drawn["subject_id"].iloc[0]
+    for _ in ("waiting", "answered"):
+        assert "only under Check" in client.ask("examples", "search", "bent", 400, words=subject)["error"]
+        client.answer("check", "bent", [subject])
+
+
+def test_typed_ids_are_told_from_words(client, drawn):
+    client.answer("check", "bent", drawn["subject_id"])
     assert client.ask("examples", "search", "a", words=" 1001, 1002 1001") == ["1001", "1002"]
     assert "no such subject: 'lobes'" in client.ask("examples", "search", "a", 400, words="1001 lobes")["error"]
     session = Reviewed(["settings.yaml"]).load().session

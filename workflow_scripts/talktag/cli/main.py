@@ -16,7 +16,7 @@ SUBCOMMANDS = {
     "tag": "Tag cutouts, or a catalogue on mosaics, with a trained model.",
 }
 TARGETS = {
-    "all": "The default: audit, tables, report and samples.",
+    "all": "The default: audit, digest, tables, report and samples.",
     "audit": "Check the inputs and the labels, and count the votes.",
     "digest": "Rank the subjects that volunteers agree on.",
     "embed": "Encode the text and the images.",

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import yaml
 from pydantic import field_validator
@@ -11,7 +11,7 @@ from pydantic import field_validator
 from talktag.errors import InputError
 from talktag.labels.names import normalise
 from talktag.machine.disk import atomic, locked
-from talktag.settings.fields import Tag
+from talktag.settings.fields import Count, Tag
 from talktag.settings.records import Section
 from talktag.settings.sections import RESERVED_NAMES, WILDCARD, Sample, Samples, Target
 
@@ -23,6 +23,7 @@ LONGEST_NAME = 100
 class Additions(Section):
     targets: list[Tag] = []
     samples: Samples = []
+    checks: dict[Tag, Count] = {}  # for samples that the configuration lists
 
     @field_validator("targets")
     @classmethod
@@ -51,16 +52,15 @@ class Additions(Section):
 
     def samples_with(self, listed: Sequence[Sample]) -> list[Sample]:
         """One that the configuration lists keeps its goal. The page can only have more of it checked."""
-        own = {normalise(each.tag): each for each in self.samples}
-        raised = [
-            each.model_copy(update={"check": max(each.check, own.pop(normalise(each.tag), each).check)})
-            for each in listed
-        ]
+        own, raised = {normalise(each.tag): each for each in self.samples}, []
+        for each in listed:
+            asked = self.checks.get(tag := normalise(each.tag), 0), own.pop(tag, each).check
+            raised.append(each.model_copy(update={"check": max(each.check, *asked)}))
         return [*raised, *own.values()]
 
 
 @contextmanager
-def editing(path: Path) -> Iterator[dict[str, list]]:
+def editing(path: Path) -> Iterator[dict[str, Any]]:
     """Yields the file's fields, and saves them as they are left if a run could read them."""
     with locked(path.with_name(f".{path.name}.lock")):
         yield (fields := dict(Additions.read(path)))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from talktag.errors import InputError
@@ -12,7 +13,7 @@ from talktag.review.verdicts import VerdictBook, read_file
 from talktag.samples import check_file
 from talktag.samples.draws import NOT_DRAWN
 from talktag.samples.making import Made, make_sample, read_probabilities
-from talktag.settings.sections import MakeSample
+from talktag.settings.sections import Bins, MakeSample
 
 
 @dataclass(frozen=True)
@@ -91,13 +92,20 @@ class Check:
         return Interval(int(cut["subjects"]), purity, completeness if pd.notna(completeness[1]) else None, status)
 
     def written(self) -> pd.Series | None:
-        """The summary of the sample's files, unless verdicts, a model or a goal have outdated them."""
+        """The summary of the sample's files, unless verdicts, a model, a goal or other bins have outdated them."""
         if not (self.summary.exists() and (made := self.made())):
             return None
         stored = pd.read_parquet(self.summary)
         numbers = made.summary.select_dtypes("number").columns.intersection(stored.columns).drop("checks_needed")
         is_current = made.summary[numbers].astype(float).round(6).equals(stored[numbers].astype(float).round(6))
-        return stored.iloc[0] if is_current and made.summary["goal"][0] == stored["goal"][0] else None
+        is_current &= made.summary["goal"][0] == stored["goal"][0] and self._written_bins() == self.settings.sample.by
+        return stored.iloc[0] if is_current else None
+
+    def _written_bins(self) -> Bins | None:
+        path = self.summary.with_suffix(".bins.parquet")
+        if not path.exists() or (bins := pd.read_parquet(path)).empty:
+            return None
+        return Bins(column=bins["column"][0], edges=bins["to"][np.isfinite(bins["to"])].tolist())
 
     def _check_file(self) -> pd.DataFrame:
         rows = read_file(Path(self.settings.blank_check_file), "utf-8")

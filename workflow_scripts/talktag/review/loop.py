@@ -62,7 +62,7 @@ class Steps:
     obstacle: str  # to training
     model_given: bool
     is_tagged: bool  # whether the catalogue has this tag's probabilities
-    unlearned: int  # verdicts on any target that the next run will learn
+    unlearned: int  # verdicts on any target, given or taken back, that the next run will learn
     is_added: bool  # whether the page's file names it
     sample: SampleSteps | None
 
@@ -88,7 +88,7 @@ class Loop:
             model_given=self.model_given,
             is_tagged=self._is_tagged(tag),
             unlearned=self._unlearned(),
-            is_added=_among(tag, [*added.targets, *(each.tag for each in added.samples)]),
+            is_added=_among(tag, [*added.targets, *added.checks, *(each.tag for each in added.samples)]),
             sample=self._sample_steps(check) if check else None,
         )
 
@@ -103,6 +103,9 @@ class Loop:
         if not self._is_tagged(wanted.tag):
             raise InputError(f"The catalogue is not tagged with {wanted.tag!r} yet. Train first.")
         with editing(self.additions) as added:
+            if self._is_listed(wanted.tag):
+                added["checks"] = added["checks"] | {normalise(wanted.tag): wanted.check}
+                return
             fields = {"tag": wanted.tag, "purity": None, "completeness": None, wanted.goal: wanted.level}
             earlier = next((dict(each) for each in added["samples"] if _among(each.tag, [wanted.tag])), {})
             others = [each for each in added["samples"] if not _among(each.tag, [wanted.tag])]
@@ -111,6 +114,9 @@ class Loop:
     def forget(self, tag: str) -> None:
         """Its verdicts and draws stay."""
         with editing(self.additions) as added:
+            if self._is_listed(tag) and _among(tag, added["targets"]):
+                raise InputError(f"The configuration lists a sample of {tag!r}. Take that out first.")
+            added["checks"] = {each: count for each, count in added["checks"].items() if each != normalise(tag)}
             added["targets"] = [each for each in added["targets"] if not _among(each, [tag])]
             added["samples"] = [each for each in added["samples"] if not _among(each.tag, [tag])]
 
@@ -126,6 +132,9 @@ class Loop:
                 archive.write(path, path.name)
             archive.writestr("sentence.txt", "\n\n".join(lines) + "\n")
         return buffer.getvalue()
+
+    def _is_listed(self, tag: str) -> bool:
+        return _among(tag, [each.tag for each in self.samples])
 
     def _counts(self, tag: str) -> tuple[int, int]:
         settled = self.session.judged(tag)["settled"]
@@ -156,20 +165,23 @@ class Loop:
 
     def _unlearned(self) -> int:
         """A run reads the verdicts at its start, and has learned them once the catalogue is tagged."""
-        files = [self.session.results / each for each in ("work/labels/verdict.parquet", PREDICTIONS)]
-        read, tagged = (each.stat().st_mtime if each.exists() else 0 for each in files)
-        rows = self.session.book.rows(drawn=False)
-        rows = rows[rows["cleaned"].isin([normalise(each) for each in self.session.targets]) & (rows["verdict"] != "")]
-        since = pd.Timestamp(min(read or tagged, tagged), unit="s", tz="UTC")
-        return 0 if self.model_given else int((rows["at"] > since).sum())
+        session, targets = self.session, [] if self.model_given else list(map(normalise, self.session.targets))
+        given = {(tag, *each) for tag in targets for each in session.scores(tag).items()}
+        read, learned = session.results / "work/labels/verdict.parquet", set()
+        with suppress(FileNotFoundError):
+            if read.stat().st_mtime <= (session.results / PREDICTIONS).stat().st_mtime:
+                rows = session.book.in_catalogue(pd.read_parquet(read))
+                learned = set(zip(map(normalise, rows["raw"]), rows["subject_id"], rows["value"], strict=True))
+        return len({(tag, subject) for tag, subject, _ in given ^ learned if tag in targets})
 
     def _sample_steps(self, check: Check) -> SampleSteps:
         sample = check.settings.sample
         waiting = len(set(check.offered()).difference(check.verdicts().index))
         summary = check.written() if self._is_tagged(sample.tag) and (sample.vet or not waiting) else None
         written = None if summary is None else _written(summary, waiting)
-        is_listed = _among(sample.tag, [each.tag for each in self.samples])
-        return SampleSteps(*goal_of(sample), sample.check, is_listed, check.is_drawn, waiting, written)
+        return SampleSteps(
+            *goal_of(sample), sample.check, self._is_listed(sample.tag), check.is_drawn, waiting, written
+        )
 
 
 def _written(summary: pd.Series, waiting: int) -> Written:

@@ -151,6 +151,8 @@ class Session:
         for typed in ([whole], parts):
             ids = self.book.in_catalogue(pd.DataFrame({"key": [each.lower() for each in typed]}, dtype="str"))
             if len(ids) == len(typed):
+                if drawn := self._drawn(wanted.tag).intersection(ids["subject_id"]):
+                    raise InputError(f"In a sample's draw, and so shown only under Check: {sample(sorted(drawn))}.")
                 return list(dict.fromkeys(ids["subject_id"].tolist()))
         unknown = [whole] if _forms(whole) & self._id_forms else pd.Series(parts).drop(ids.index).tolist()
         if self.explorer.why_no_search or all(_forms(each) & self._id_forms for each in unknown):

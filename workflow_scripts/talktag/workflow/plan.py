@@ -1,6 +1,7 @@
 """What a configuration asks for: its data sets, their files and their models."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import NoReturn
@@ -27,6 +28,11 @@ ARCHIVE_IMAGES: dict[str, Kind] = {"radio": "radio", "ir": "sky"}
 BENCHMARK = "topic_benchmark"
 
 
+def _allows(targets: list[str], tag: str) -> bool:
+    """With no `targets`, they are not known yet."""
+    return not targets or normalise(tag) in map(normalise, targets)
+
+
 class Plan:
     def __init__(self, given: Mapping[str, object]) -> None:
         self.demo = not given.get("datasets")
@@ -45,6 +51,7 @@ class Plan:
             name for name, dataset in self.datasets.items() if not dataset.model and name not in self.only_counted
         ]
         self.trained = list(filter(self._has_labels, without_model))
+        self.datasets = {name: self._without_orphans(name) for name in self.datasets}
         # These can only be audited and explored.
         self.unlabelled = [name for name in without_model if name not in self.trained]
         # These learn only what the review page asked for, so `all` makes of them what the page makes.
@@ -61,17 +68,23 @@ class Plan:
         dataset = self.config.datasets[name].under(self.root(name))
         tags = dataset.tags if dataset.chooses_targets else self.tags(name)
         names = [] if dataset.model else [target.name for target in tags.targets]
-
-        def is_target(tag: str) -> bool:
-            return not names or normalise(tag) in map(normalise, names)
-
-        for tag in (sample.tag for sample in dataset.samples if not is_target(sample.tag)):
+        for tag in (each.tag for each in dataset.samples if dataset.tags.targets and not _allows(names, each.tag)):
             raise InputError(
                 f"datasets.{name}: samples: {tag!r} is not among `tags.targets`.{did_you_mean(tag, names)}"
             )
-        # A sample of the page's goes with its target.
-        samples = [each for each in self.additions[name].samples_with(dataset.samples) if is_target(each.tag)]
+        # Where the page names all the targets, a sample waits for its own.
+        samples = [each for each in self.additions[name].samples_with(dataset.samples) if _allows(names, each.tag)]
         return dataset.model_copy(update={"tags": tags, "samples": samples})
+
+    def _without_orphans(self, name: str) -> Dataset:
+        """A sample of the page's goes with its target, also where `top` or a given model decides on those."""
+        dataset, names = self.datasets[name], self.held_targets(name)
+        names = names and [*names, *self.additions[name].targets]
+        if dataset.model and self.additions[name].samples:
+            with suppress(InputError):  # it may be yet to be trained
+                names = list(read_description(self.model_folder(name)).targets)
+        names = names and [*names, *(each.tag for each in self.config.datasets[name].samples)]
+        return dataset.model_copy(update={"samples": [each for each in dataset.samples if _allows(names, each.tag)]})
 
     def tags(self, name: str) -> Tags:
         """With the page's targets, which follow the listed ones, or else those that the data set chooses."""

@@ -14,7 +14,8 @@ function forCheck() {
   const title = state.vetting ? "Every subject of the sample has a verdict" : "The draw is answered";
   if (state.panel) return [title];
   if (state.steps?.sample?.written) return [title, say("The sample is ready."), ...opening];
-  return [title, say("Finishing writes the sample, its intervals and a sentence for a paper."), offer("finish", "Finish the sample")];
+  const retrains = state.steps?.unlearned ? " It first trains on your newer verdicts, and a new model may need further checks." : "";
+  return [title, say(`Finishing writes the sample, its intervals and a sentence for a paper.${retrains}`), offer("finish", "Finish the sample")];
 }
 
 function forSearch() {
