@@ -11,7 +11,7 @@ from talktag.digest import positions
 from talktag.digest.tables import NEW, RECENT, RISING, SEVERAL, Digest, best_first
 from talktag.report.rendering import render
 
-TAGS_SHOWN, LEADERS_SHOWN, TRENDS_SHOWN, MONTHS_SHOWN = 100, 15, 10, 120
+TAGS_SHOWN, LEADERS_SHOWN, UNMATCHED_SHOWN, TRENDS_SHOWN, MONTHS_SHOWN = 100, 15, 50, 10, 120
 # Of each tag: those that are agreed, but no fewer and no more than this.
 SUBJECTS_SHOWN = 15, 100
 SOURCES = {
@@ -25,6 +25,7 @@ SOURCES = {
 def render_digest(digest: Digest, comments: pd.DataFrame, boards: Sequence[object], name: str, simulated: bool) -> str:
     tags, times = digest.trends, comments["created_at"].dropna()
     agreed = best_first(digest.subjects[digest.subjects["volunteers"] >= SEVERAL])
+    unmatched = agreed[agreed["ra"].notna() & (agreed["known"] == "")]
     recent = tags[tags["recent_comments"] > 0].sort_values(["recent_volunteers", "recent_comments"], ascending=False)
     # A tag that several agree on is shown, however rare.
     shown = tags.loc[tags.sort_values("agreed", ascending=False, kind="stable").index[:TAGS_SHOWN].sort_values()]
@@ -47,8 +48,8 @@ def render_digest(digest: Digest, comments: pd.DataFrame, boards: Sequence[objec
         tag_count=len(tags),
         tagged=digest.subjects["subject_id"][digest.subjects["volunteers"] > 0].nunique(),
         agreed=agreed["subject_id"].nunique(),
-        leaders=_records(agreed.head(LEADERS_SHOWN)),
-        unmatched=_records(agreed[agreed["ra"].notna() & (agreed["known"] == "")].head(LEADERS_SHOWN)),
+        leaders={"rows": _records(agreed.head(LEADERS_SHOWN)), "count": len(agreed)},
+        unmatched={"rows": _records(unmatched.head(UNMATCHED_SHOWN)), "count": len(unmatched)},
         spelling=dict(zip(tags["tag"].tolist(), tags["spelling"].tolist(), strict=True)),
         sources=SOURCES,
         located={SOURCES[each]: int(sources[each]) for each in SOURCES if each in sources},

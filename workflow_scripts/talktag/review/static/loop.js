@@ -48,7 +48,7 @@ function trained({ yes, no, labelled, obstacle, model_given: given, is_tagged: t
   if (yes === undefined) return obstacle ?? "";
   const known = `${yes} yes and ${no} no${labelled > yes ? `; ${counted(labelled, "subject")} labelled so` : ""}.`;
   if (obstacle || given) return obstacle ? `${known} ${obstacle}` : "This data set has a given model, which learns no verdicts.";
-  if (!tagged) return `${known} A few dozen of each are a good start. Include ordinary subjects.`;
+  if (!tagged) return `${known} Ten of each are a start, and more are better. Include ordinary subjects.`;
   if (!unlearned) return `${known} The catalogue is tagged, and Find starts from the model.`;
   const risk = sample?.is_drawn ? ", and a new model may need further checks" : "";
   return `${known} The model has yet to learn ${counted(unlearned, "verdict")}. Every step here trains on those first${risk}.`;
