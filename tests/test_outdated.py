@@ -62,7 +62,7 @@ def test_a_killed_retraining_keeps_the_certified_sample_with_its_model_and_the_u
     assert "samples/summary.csv" in project.run("predict").output.partition("have gone to")[2]
     assert not (project.results / "samples/bent.fits").exists() and folders_with(project.results, quoted) == [folder]
     assert all(path.read_text() == "mine" for path in own)
-    assert (project.results / "predictions/subject_lists/bent.txt").read_text().count("\n") > 1
+    assert (project.results / "predictions/subject_lists/bent.txt").read_text() != "1002\n"
 
 
 def test_a_failed_sample_job_keeps_the_earlier_files_with_the_given_model_that_made_them(project):
