@@ -79,8 +79,9 @@ def test_a_small_single_network_tags_on_the_cpu_and_is_never_rounded_on_a_card(t
     with pretend_cards(tmp_path):
         small, whole = (Tagger.load(CHECKOUT / f"tests/model_format_{each}/catalogue") for each in (5, 3))
         spec = small.trained.models[0].learners[0].spec
-        assert (small.hardware.device, small.hardware.dtype) == ("cpu", torch.float32)
-        assert (whole.hardware.device, whole.hardware.dtype) == ("cuda:0", torch.bfloat16)
+        cores, card = (each.hardware_for(each.trained.models[0]) for each in (small, whole))
+        assert (cores.device, cores.dtype) == ("cpu", torch.float32)
+        assert (card.device, card.dtype) == ("cuda:0", torch.bfloat16) and small.encoding.hardware == card
         assert hardware_for(spec, whole.hardware).dtype == torch.float32
 
 

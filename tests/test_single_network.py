@@ -30,7 +30,7 @@ from talktag.learners.image_network import ImageNetwork
 from talktag.learners.subjects import Subjects
 from talktag.machine.hardware import Hardware
 from talktag.model.familiarity import Familiarity, Spread, common_fields
-from talktag.settings.inputs import Preprocessing
+from talktag.settings.inputs import InputSpec, Preprocessing
 from talktag.tagger import Tagger
 from tiles import sky_map, tile_header, write_tile
 
@@ -260,6 +260,20 @@ def test_many_images_are_shared_among_processes_with_the_same_answers(tagger, ne
     for name in ("ids", "predicted", "familiar", "problems"):
         np.testing.assert_array_equal(getattr(shared, name), getattr(alone, name))
     assert shared.problems[135] == "missing"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it forks only there")
+def test_beside_a_text_model_the_subjects_with_no_comment_are_shared(tagger, new_sources, tmp_path, monkeypatch):
+    images = [ImageFile(str(path)) for path in new_sources * 8]
+    texts = np.array(["a ring" * (row % 5 == 1) for row in range(len(images))], object)
+    subjects, (single,) = Subjects(np.arange(len(images)), texts, images={"radio": images}), tagger.trained.models
+    with_text = single.with_info(name="both", inputs={"text": InputSpec(), **single.inputs})
+    both, read = replace(tagger.trained, models=[with_text, single]), refs.read_bytes
+    alone, _ = Tagger(both, replace(tagger.hardware, threads=1)).tag(subjects)
+    monkeypatch.setattr(refs, "read_bytes", lambda path: (tmp_path / str(os.getpid())).touch() or read(path))
+    shared, _ = Tagger(both, replace(tagger.hardware, threads=2)).tag(subjects)
+    assert len(list(tmp_path.iterdir())) == 3 and ((shared.models[:, 1] == "both") == (texts != "")).all()
+    np.testing.assert_allclose(shared.probabilities, alone.probabilities, atol=1e-5)
 
 
 def test_a_failing_disk_stops_tagging_from_any_process(tagger, new_sources, monkeypatch):

@@ -25,7 +25,7 @@ _worker = threading.local()
 
 def in_threads(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Generator[Result, None, None]:
     """`map`, in order, and never far ahead of the consumer. Once that stops, so does any such map within the work."""
-    if get_worker_info():  # each core has its process already
+    if has_one_core():
         yield from map(work, items)
         return
     before, stopped = torch.get_num_threads(), threading.Event()
@@ -52,6 +52,11 @@ def in_threads(work: Callable[[Item], Result], items: Iterable[Item], threads: i
         torch.set_num_threads(before)
 
 
+def has_one_core() -> bool:
+    """Within `in_processes`, where each core has its process already."""
+    return get_worker_info() is not None
+
+
 def can_fork(hardware: Hardware) -> bool:
     """Neither a card nor a Mac's libraries survive it."""
     allowed = sys.platform == "linux" and not multiprocessing.current_process().daemon
@@ -69,7 +74,8 @@ def in_processes(work: Callable[[Item], Result], items: Sequence[Item], processe
 
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):  # of more processes than cores
         options: dict[str, Any] = {"collate_fn": attempt, "prefetch_factor": 8, "generator": torch.Generator()}
-        results = iter(DataLoader(items, None, num_workers=processes, multiprocessing_context="fork", **options))  # type: ignore[arg-type]
+        options |= {"num_workers": min(processes, len(items)), "multiprocessing_context": "fork"}
+        results = iter(DataLoader(items, None, **options))  # type: ignore[arg-type]
     for result in results:
         if isinstance(result, Exception):
             raise result

@@ -78,6 +78,11 @@ class Model:
     def is_distilled(self) -> bool:
         return any(isinstance(each.spec, Student) for each in self.learners)
 
+    @property
+    def is_small(self) -> bool:
+        """Whether its network takes less time than reading the images does."""
+        return any(isinstance(each.spec, Student) and each.spec.trunk != "whole" for each in self.learners)
+
     def with_info(self, **found: object) -> "Model":
         return replace(self, info=self.info.model_copy(update=found))
 
@@ -159,16 +164,6 @@ class ModelSet:
     simulated: bool = False
     versions: dict[str, str] = field(default_factory=package_versions)
     fields: dict[str, float] = field(default_factory=dict)  # degrees a side, of those images that had one size
-
-    @property
-    def is_distilled(self) -> bool:
-        return all(model.is_distilled for model in self.models)
-
-    @property
-    def is_small(self) -> bool:
-        """Whether its network takes less time than reading the images does."""
-        specs = [each.spec for model in self.models for each in model.learners]
-        return all(isinstance(each, Student) and each.trunk != "whole" for each in specs)
 
     @property
     def images(self) -> dict[str, Kind]:

@@ -11,7 +11,7 @@ from talktag.encoders.embedder import Embedder
 from talktag.images.lists import check_images
 from talktag.images.refs import InMemory, Located, Problem, in_memory
 from talktag.learners.subjects import Subjects
-from talktag.machine.batches import in_threads
+from talktag.machine.batches import has_one_core, in_threads
 from talktag.machine.hardware import Hardware
 from talktag.model.description import ModelInfo
 from talktag.settings.inputs import TEXT, InputSpec, Preprocessing
@@ -28,7 +28,7 @@ class Encoding:
 
     def decoded(self, subjects: Subjects, how: Mapping[str, Preprocessing]) -> Iterator[tuple[np.ndarray, Subjects]]:
         """Runs of rows with their pixels in memory, as many at a time as fit. An unusable image becomes a Problem."""
-        threads, every = self.hardware.threads, range(len(subjects))
+        threads, every = 1 if has_one_core() else self.hardware.threads, range(len(subjects))
 
         def decode(rows: range) -> dict[str, list[Located]]:
             return {name: [in_memory(own[row], how[name]) for row in rows] for name, own in subjects.images.items()}

@@ -20,7 +20,7 @@ from talktag.machine.checkpoints import hub_folder
 from talktag.machine.hardware import Hardware, choose_hardware
 from talktag.model.description import DESCRIPTION, WEIGHTS, image_names
 from talktag.model.folder import load_models, save_models
-from talktag.model.model import ModelSet
+from talktag.model.model import Model, ModelSet
 from talktag.model.predictions import Predictions
 from talktag.settings.fields import Kind
 from talktag.settings.inputs import TEXT
@@ -50,8 +50,6 @@ class Tagger:
         # A network of format 1 or 2 has learned its first layer's rounding, so it runs as it was trained.
         if any(not getattr(each.spec, "exact_input", True) for model in trained.models for each in model.learners):
             hardware = hardware.quickest()
-        if trained.is_small and hardware.kind != "cpu":  # a card would only keep the cores from reading in processes
-            hardware = choose_hardware("cpu", "auto", hardware.threads)
         self.trained, self.hardware, self.encoding = trained, hardware, Encoding(hardware, cache)
         self.tags, self.images = list(trained.targets), trained.images
 
@@ -132,26 +130,37 @@ class Tagger:
 
         Also returns each subject's images that proved unusable.
         """
-        found, unusable = self._tag_in_processes(subjects) if self._gains_by_forking(subjects) else self._tag(subjects)
+        shared = self._worth_forking(subjects)
+        found, unusable = self._tag_in_processes(subjects, shared) if len(shared) else self._tag(subjects)
         several = len(subjects.images) > 1
         for row, own in enumerate(unusable):
             reasons = "; ".join(f"{name}: " * several + each.reason for name, each in own.items())
             found.problems[row] = reasons.encode(errors="replace").decode()
         return found, unusable
 
-    def _gains_by_forking(self, subjects: Subjects) -> bool:
-        """Beside a single network, most of the time goes on reading images."""
-        if len(subjects) < FEWEST_FOR_PROCESSES or not (self.trained.is_distilled and can_fork(self.hardware)):
-            return False
-        files = {each.path: each for own in subjects.images.values() for each in own if isinstance(each, ImageRef)}
-        return not any(each.shares_unpacking() for each in files.values())
+    def hardware_for(self, model: Model) -> Hardware:
+        """A card would only keep the cores from reading a small network's images in processes."""
+        on_cores = model.is_small and self.hardware.kind != "cpu"
+        return choose_hardware("cpu", "auto", self.hardware.threads) if on_cores else self.hardware
 
-    def _tag_in_processes(self, subjects: Subjects) -> tuple[Predictions, list[dict[str, Problem]]]:
-        # The first subject loads the network, which the processes then share.
-        first, *pieces = np.split(np.arange(len(subjects)), range(1, len(subjects), SUBJECTS_PER_TASK))
-        found, unusable = self._tag(subjects.take(first))
-        rest = list(in_processes(lambda rows: self._tag(subjects.take(rows)), pieces, self.hardware.threads))
-        return Predictions.joined([found, *(own for own, _ in rest)]), [*unusable, *chain(*(own for _, own in rest))]
+    def _worth_forking(self, subjects: Subjects) -> np.ndarray:
+        """The rows that can reach only a single network. Beside that, most of the time goes on reading images."""
+        by_images = [model for model in self.trained.models if TEXT not in model.inputs]
+        rows = np.flatnonzero(~subjects.has(TEXT) | (len(by_images) == len(self.trained.models)))
+        quick = by_images and all(model.is_distilled and can_fork(self.hardware_for(model)) for model in by_images)
+        if not quick or len(rows) < FEWEST_FOR_PROCESSES:
+            return rows[:0]
+        files = {each.path: each for own in subjects.images.values() for each in own if isinstance(each, ImageRef)}
+        return rows[:0] if any(each.shares_unpacking() for each in files.values()) else rows
+
+    def _tag_in_processes(self, subjects: Subjects, shared: np.ndarray) -> tuple[Predictions, list[dict[str, Problem]]]:
+        # The first of them stays here and loads the network, which the processes then share.
+        _, *pieces = np.split(shared, range(1, len(shared), SUBJECTS_PER_TASK))
+        here = np.setdiff1d(np.arange(len(subjects)), shared[1:])
+        parts = [self._tag(subjects.take(here))]
+        parts += in_processes(lambda rows: self._tag(subjects.take(rows)), pieces, self.hardware.threads)
+        order, unusable = np.argsort(np.concatenate([here, *pieces])), [*chain(*(own for _, own in parts))]
+        return Predictions.joined([own for own, _ in parts]).take(order), [unusable[row] for row in order]
 
     def _tag(self, subjects: Subjects) -> tuple[Predictions, list[dict[str, Problem]]]:
         found, unusable = Predictions.of(subjects.ids, self.trained.rates, familiar=False), []
@@ -168,5 +177,5 @@ class Tagger:
                 rows, waiting = places[waiting[fits]], waiting[~fits]
                 if len(rows):
                     encoded = self.encoding.encoded(model.info, prepared.take(fits), model.vector_inputs())
-                    found.put(rows, model.predict(encoded, self.hardware))
+                    found.put(rows, model.predict(encoded, self.hardware_for(model)))
         return found, unusable
