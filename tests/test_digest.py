@@ -72,7 +72,7 @@ def test_use_by_month_and_what_is_new_or_rising(talk):
 
 
 def positions_of(body):
-    return typed_positions(pd.DataFrame({"key": ["1"], "body": [body]})).drop(columns="key").to_numpy().tolist()
+    return typed_positions(pd.DataFrame({"key": ["1"], "body": [body]})).iloc[:, 1:4].to_numpy().tolist()
 
 
 @pytest.mark.parametrize(
@@ -109,6 +109,12 @@ def test_positions_as_volunteers_write_them(body, form):
         "l, b = 187.5000, -0.5100",
         "25.1234 24.5678 24.1234 23.9876",
         "ra, dec 187.500 -0.510 (B1950)",
+        "RA 187.500 Dec 0.510°S",
+        "RA 12h30m00s Dec 00°30′36″ south",
+        "ra 187.500 dec -5.100e-01, https://sky.invalid/?ra=187.500&dec=-5.1000e-01",
+        "Dec, RA: 45.1234 30.1234",
+        "T90 is 45.1234-56.7891",
+        "l=187.5000, -0.5100",
         "HSCJ123000-003036",
         "https://doi.invalid/187.5000-0.5100",
     ],
@@ -125,6 +131,14 @@ def test_the_catalogue_comes_first_and_comments_must_agree(talk):
     found = digest.subjects.set_index("subject_id").sort_index()[["ra", "position_from"]].fillna(0).to_numpy().tolist()
     assert found == [[5, "catalogue"], [187.5, "typed"], [0, "comments disagree"], [187.501, "link"], [0, ""]]
     assert "1 from the catalogue, 1 typed in a comment, 1 from a link in a comment." in page
+
+
+def test_a_position_that_was_cut_short_still_finds_its_known_object(talk, write):
+    places = {1: "RA 12h30m00s Dec -00°30′36″", 2: "RA 12h30m00.00s Dec -00°30′36.0″"}
+    path = talk(*((subject, "a", f"#lens {place}") for subject, place in places.items()))
+    digest, _ = digest_of(path, known=[{"name": "lenses", "path": write("l.csv", "ra,dec\n12:30:00.9,-00:30:36.5\n")}])
+    assert digest.subjects.sort_values("subject_id")["known_as"].tolist() == ["lenses: row 2 at 13.5 arcsec", ""]
+    assert "slack" not in digest.positions
 
 
 def test_known_objects_in_any_frame_within_their_radius(talk, write, tmp_path):

@@ -18,7 +18,8 @@ from talktag.settings.sections import Catalogue
 
 def match_known(located: pd.DataFrame, catalogues: Sequence[KnownCatalogue]) -> tuple[pd.DataFrame, list[str]]:
     """Add `known`, the catalogues that have an object within their radius, and `known_as`. Also a note on each."""
-    placed, notes = located[["ra", "dec"]].dropna(), []
+    placed, notes = located[["ra", "dec", "slack"]].dropna(), []
+    located = located.drop(columns="slack")
     found = pd.DataFrame("", located.index, ["known", "known_as"], dtype="str")
     for catalogue in catalogues:
         nearest, note = _nearest(placed, catalogue)
@@ -33,14 +34,15 @@ def _nearest(placed: pd.DataFrame, catalogue: KnownCatalogue) -> tuple[pd.DataFr
     """The `name` of the nearest object and its distance in `arcsec`, for the subjects that have one in the radius."""
     from scipy.spatial import KDTree
 
-    subjects, chord = directions(*placed.to_numpy().T), 2 * np.sin(np.radians(degrees(catalogue.radius)) / 2)
+    subjects = directions(*placed[["ra", "dec"]].to_numpy().T)
+    chords = 2 * np.sin(np.radians(degrees(catalogue.radius) + placed["slack"].to_numpy(float) / 3600) / 2)
     found, rows, usable, sources = [], 0, 0, dict[str, None]()
     for block, used in read_known(catalogue):
         objects = block.dropna(subset=["ra", "dec"])
         rows, usable, sources = rows + len(block), usable + len(objects), sources | dict.fromkeys(used)
         tree = KDTree(directions(*objects[["ra", "dec"]].to_numpy().T), balanced_tree=False)
-        distances, places = tree.query(subjects, distance_upper_bound=chord)
-        near = np.isfinite(distances)
+        distances, places = tree.query(subjects, distance_upper_bound=chords.max(initial=0))
+        near = distances <= chords
         arcsec = np.degrees(2 * np.arcsin(distances[near] / 2)) * 3600
         found.append(pd.DataFrame({"name": objects["name"].array[places[near]], "arcsec": arcsec}, placed.index[near]))
     if not usable:  # every subject would look new
