@@ -8,7 +8,8 @@ REPORT = lambda w: ReportInputs(
     kinds=data(w).kinds,
     link=data(w).forum and data(w).forum.link,
     settings=CONFIG.model_dump(mode="json", include={"recipes", "precision", "seed", "spacy_pipeline", "training"})
-    | {"datasets": {w.dataset: CONFIG.datasets[w.dataset].model_dump(mode="json")}},
+    | {"datasets": {w.dataset: CONFIG.datasets[w.dataset].model_dump(mode="json")}}
+    | {"added_on_the_review_page": PLAN.additions[w.dataset].model_dump(mode="json", exclude_defaults=True)},
     sample_figures=[
         expand(SAMPLE_FIGURES[: 2 if each.sample.by else 1], dataset=w.dataset, sample=stem)
         for stem, each in PLAN.samples(w.dataset).items()

@@ -50,7 +50,14 @@ def test_lists_and_names_that_look_like_numbers_stay_text(tmp_path):
     assert read(path).cells.loc["a"].tolist() == ["a", "12,13", "2E4", 20000]
 
 
-@pytest.mark.parametrize("name", ["user_email", "volunteer_name", "comment_user_login", "board_title"])
+def test_a_leading_zero_is_kept_and_a_count_of_volunteers_is_a_number(tmp_path):
+    (path := tmp_path / "sources.csv").write_text("name,time,volunteers,snr\na,012345.6,3,INF\nb,123456.7,4,0.5\n")
+    assert read(path, binned=["snr"]).cells.loc["a"].tolist() == ["a", "012345.6", 3, np.inf]
+
+
+@pytest.mark.parametrize(
+    "name", ["user_email", "volunteer_name", "user_names", "discussion_user_login", "E-mail addresses", "board_title"]
+)
 def test_what_talk_says_of_people_and_boards_is_not_published(tmp_path, name):
     (path := tmp_path / "sources.csv").write_text(f"name,{name}\na,private\n")
     assert list(read(path).cells) == ["name"]

@@ -13,6 +13,8 @@ from talktag.model.predictions import Predictions
 from talktag.report import findings, tables
 from talktag.report.findings import about_familiarity
 from talktag.report.galleries import galleries
+from talktag.report.provenance import settings_text
+from talktag.workflow.config import Dataset
 
 SHARES = st.integers(0, 10_000).map(lambda each: each / 10_000)
 
@@ -104,3 +106,10 @@ def test_the_share_of_unfamiliar_subjects_counts_a_sample_by_its_weight():
 
     assert "5.0% of" in said(19, 1) and "does not fit" not in said(19, 1)
     assert "95.0% of" in said(1, 19) and "does not fit" in said(1, 19) and not said(1, 0)
+
+
+def test_no_setting_that_names_a_file_shows_its_folder():
+    image = {"name": "radio", "kind": "radio", "mosaics": "/home/private/*.fits", "size": "1 arcmin"}
+    given = {"catalogue": {"path": "/home/private/a.csv", "id": "id"}, "images": [image], "model": "/home/private/m"}
+    text = settings_text(Dataset.parsed(given).model_dump(mode="json"))
+    assert "private" not in text and "*.fits" in text

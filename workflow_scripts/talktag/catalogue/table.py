@@ -23,8 +23,8 @@ from talktag.settings.sections import Catalogue
 USUAL_NAMES = {"ra": ("ra", "raj2000", "radeg", "ra_icrs"), "dec": ("dec", "dej2000", "dedeg", "de_icrs")}
 # A table of classifications or comments can serve as a catalogue, and samples get published.
 PERSONAL = re.compile(
-    r"(comment)?((user|volunteer|reviewer)(name|login|id|ip|agent|email)?|author|login|email(address)?|body)"
-    r"|(board|discussion)(title|description)"
+    r".*((user|volunteer|reviewer|author|classifier)s?(name|login|id|ip|agent)|login|email(address)?)e?s?"
+    r"|(comment|discussion)?(user|volunteer|reviewer|author|body)|(board|discussion)(title|description)"
 )
 MOST_COLUMNS = 900  # as FITS holds 999
 

@@ -14,7 +14,7 @@ from talktag.images.sources import public_url
 from talktag.machine.digests import file_digest, text_digest
 from talktag.model.description import Description
 
-FILE_KEYS = ("path", "comments", "tags", "corrections", "verdicts", "titles", "ratings", "spacy_pipeline")
+FILE_KEYS = re.compile("path|mosaics|model|comments|tags|corrections|verdicts|titles|ratings|spacy_pipeline")
 
 
 def _file_name(path: str) -> str:
@@ -54,7 +54,7 @@ def settings_text(config: object) -> str:
             }
         if isinstance(value, list):
             return f"({len(value)} not shown)" if key == "exclude_boards" else [public(each, key) for each in value]
-        if isinstance(value, str) and key in FILE_KEYS:
+        if isinstance(value, str) and FILE_KEYS.fullmatch(key):
             return _file_name(value)
         return public_url(value) if key == "url" and isinstance(value, str) else value
 
