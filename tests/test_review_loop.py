@@ -1,7 +1,7 @@
 """From a bare catalogue to a downloaded sample, without leaving the page; and the runs that the page starts."""
 
-import math
 import os
+import shutil
 import sys
 import time
 from pathlib import Path
@@ -189,16 +189,59 @@ def test_the_page_s_sample_goes_when_a_given_model_lacks_its_tag(client):
     assert [each.tag for each in planned().samples] == [kept]
 
 
-def test_a_sample_is_not_offered_once_it_is_to_have_other_bins(client):
-    client.answer("check", "bent", client.ask("unseen", "check", "bent"))
+def finish():
+    """As a run would."""
     check = Reviewed(["settings.yaml"]).load().session.check("bent")
-    Writer().table(check.made().summary, check.summary)
-    Writer().table(
-        pd.DataFrame({"to": [5, math.inf, math.nan], "column": "flux"}), check.summary.with_name("bent.bins.parquet")
-    )
-    for edges, offered in (([5], True), ([6], False)):
-        configure(samples=[SAMPLE | {"by": {"column": "flux", "edges": edges}}])
-        assert (Reviewed(["settings.yaml"]).load().session.check("bent").written() is not None) == offered
+    made = check.made()
+    Writer().table(made.to_check, check.settings.check_file, check.settings.blank_check_file)
+    Writer().table(made.summary.assign(digest=made.digest), check.summary)
+
+
+@pytest.mark.parametrize("change", ["bins", "two verdicts", "catalogue"])
+def test_a_sample_is_not_offered_once_its_files_are_outdated(client, change):
+    drawn = client.ask("unseen", "check", "bent")
+    client.answer("check", "bent", drawn)
+    first, second = client.ask("unseen", "unusual", "bent", count=48)[-2:]
+    for subject, verdict in ((first, "yes"), (second, "no")):
+        client.ask("give", "unusual", "bent", subject=subject, verdict=verdict)
+    finish()
+    assert Client().ask("steps", "find", "bent")["sample"]["written"]
+    if change == "bins":
+        configure(samples=[SAMPLE | {"by": {"column": "flux", "edges": [5]}}])
+    elif change == "catalogue":
+        Path("catalogue.csv").write_text(Path("catalogue.csv").read_text().replace("Coma", "Virgo"))
+    else:
+        for subject, verdict in ((first, "no"), (second, "yes")):
+            client.ask("give", "unusual", "bent", subject=subject, verdict=verdict)
+    assert not Client().ask("steps", "find", "bent")["sample"]["written"]
+
+
+def test_a_verdict_can_be_corrected_after_the_sample_is_finished(client):
+    *others, last = client.ask("unseen", "check", "bent")
+    client.answer("check", "bent", others)
+    at = client.ask("give", "check", "bent", subject=last, verdict="yes")
+    finish()
+    assert (later := Client()).ask("unseen", "check", "bent") == []
+    later.ask("undo", "check", "bent", subject=last, at=at)
+    later.ask("give", "check", "bent", subject=last, verdict="no")
+    assert read_verdicts([VERDICTS]).set_index("subject_id").loc[last, "chance"] > 0
+
+
+def test_unsure_retrains_nothing(client):
+    def source():
+        return Plan(yaml.safe_load(Path("settings.yaml").read_bytes())).label_sources["sky"]["verdict"]
+
+    first, second = client.ask("unseen", "find", "bent", count=2)
+    client.ask("give", "find", "bent", subject=first, verdict="yes")
+    before = source()
+    client.ask("give", "find", "bent", subject=second, verdict="unsure")
+    assert source() == before
+
+
+def test_the_comments_go_with_the_index(client):
+    shutil.rmtree("results/sky/explore")
+    assert client.get("api/news").json["version"] is None
+    assert "no index" in client.ask("details", "find", "bent", 400, subject="1000")["error"]
 
 
 def test_a_retraining_is_foretold_by_what_the_verdicts_say_and_not_by_their_times(client):

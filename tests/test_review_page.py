@@ -230,6 +230,23 @@ def test_no_to_the_rest_is_for_those_in_sight_and_one_undo_and_the_lists_can_be_
         assert set(person.shown()) == set(found)
 
 
+def test_a_draw_takes_its_subjects_off_the_grid_so_that_no_yes_is_overruled(page, person, address, drawn):
+    (blank := Path("results/sky/work/samples/bent.check.csv")).rename("later.csv")
+    Path("results/sky/samples/bent.check.csv").unlink()
+    page.goto(address + "#mode=find&tag=bent")
+    judged = person.judge(lambda _: True, 8)
+    assert set(judged) & set(drawn["subject_id"])
+    Path("later.csv").rename(blank)
+    Path("settings.yaml").touch()
+    expect(tile(page, min(set(judged) & set(drawn["subject_id"])))).to_be_hidden()
+    page.wait_for_function("() => [...document.images].slice(0, 6).every(each => each.complete)")
+    with page.expect_response("**/api/give"):
+        person.press("a")
+    assert {each for each, verdict in on_disk().items() if verdict == "yes"} == set(judged)
+    person.open_panel()
+    expect(page.locator("#trained")).to_contain_text("A new model changes the sample of “bent”")
+
+
 def test_a_subject_shows_its_scale_columns_viewers_and_the_comment_that_matched(page, person, drawn, encoders):
     subjects = pd.read_parquet(path := "results/sky/explore/subjects.parquet")
     located = [from_json(each)["radio"] for each in subjects["images"]]

@@ -226,7 +226,7 @@ def test_suggestions_learn_in_the_background_from_the_latest_verdicts(client, mo
         lessons.append(len(scores))
         begun.release()
         assert may_end.acquire(timeout=60)
-        if lessons[1:]:
+        if len(lessons) == 2:
             raise InputError("No weights.")
         return True
 
@@ -240,6 +240,13 @@ def test_suggestions_learn_in_the_background_from_the_latest_verdicts(client, mo
     while not (news := client.get("api/news").json)["problem"]:
         time.sleep(0.01)
     assert client.ask("unseen", "find", "new") and lessons == [1, 3] and news["lessons"] == 1
+
+    monkeypatch.setattr(time, "monotonic", lambda earlier=time.monotonic: earlier() + 61)
+    may_end.release()
+    client.answer("find", "new", ["1003"])
+    while (news := client.get("api/news").json)["problem"]:
+        time.sleep(0.01)
+    assert news["lessons"] == 2
 
 
 def test_what_was_found_exports(client, drawn):

@@ -295,6 +295,17 @@ def test_subjects_that_are_known_bound_the_population_and_leave_the_cut_alone(tm
     survey.assert_covered(after)
 
 
+def test_what_is_known_certifies_no_cut_of_a_draw_that_is_half_answered(tmp_path):
+    survey = Survey(tmp_path, subjects=2000, rate=0.04, separation=5.0)
+    survey.make()
+    survey.finds(survey.truth.index[survey.truth])
+    for answered in (40, 50):
+        survey.answer(lambda rows, count=answered: rows[:count])
+        assert survey.make()["status"].startswith(f"provisional: needs {len(survey.asked)} more checks")
+    survey.answer()
+    assert survey.make()["status"].startswith("certified")
+
+
 def test_vetting_gives_the_exact_purity_and_a_list_with_its_completeness(survey):
     assert not survey.made.to_vet
     survey.answer()

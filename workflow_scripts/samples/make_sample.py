@@ -6,7 +6,7 @@ from talktag.catalogue.own_columns import OwnColumns, read_binned
 from talktag.figures.samples import purity_and_completeness
 from talktag.labels.verdict_files import meaning_among, read_verdicts
 from talktag.samples import check_file
-from talktag.samples.making import BINNED, make_sample, read_probabilities
+from talktag.samples.making import BINNED, DIGEST, make_sample, read_probabilities
 from talktag.samples.summary import of_vetted_list, short_line, write_sample
 from talktag.settings.sections import MakeSample, TagNames
 from talktag.workflow.job import running
@@ -34,5 +34,5 @@ with running(MakeSample) as job:
     job.write.figure(purity_and_completeness(made.curve, summary), job.output.figure)
     bins = pd.DataFrame() if made.bins is None else made.bins
     job.write.table(bins.assign(column=by.column, unit=own.unit_of(by.column)) if by else bins, job.output.bins)
-    job.write.table(made.summary, job.output.summary)
+    job.write.table(made.summary.assign(**{DIGEST: made.digest}), job.output.summary)
     job.say(short_line(summary))

@@ -61,8 +61,9 @@ class Reviewed:
         book = VerdictBook(
             self.verdicts, dataset.verdicts or [], encoding, self.reviewer, explorer.subject_ids, meaning
         )
+        sources = self.results / PREDICTIONS, chosen, dataset.catalogue.path if dataset.catalogue else None
         checks = [
-            Check(each, book, self.results / PREDICTIONS, chosen, at(layout.SAMPLE_SUMMARY, self.name, sample=stem))
+            Check(each, book, *sources, at(layout.SAMPLE_SUMMARY, self.name, sample=stem))
             for stem, each in plan.samples(self.name).items()
         ]
         link = dataset.forum.link if dataset.forum else None
@@ -111,6 +112,7 @@ class Reviewed:
     def _load_explorer(self) -> Explorer | None:
         """It takes long to load and holds what suggestions have learned, so it is kept until there is a newer one."""
         if (version := self._explorer_version()) != self._explorer[0]:
+            self._explorer = version, None  # an index that is gone may hold the comments of a board now excluded
             with suppress(InputError):
                 self._explorer = version, Explorer.load(self.results)
         return self._explorer[1]

@@ -94,8 +94,8 @@ def _digest(rows: "pd.DataFrame") -> str:
 
 
 def _undrawn(paths: Sequence[Path | str], encoding: str, meaning: Callable[[str], str]) -> "pd.DataFrame":
-    """A row with a chance measures a sample, and never trains a model."""
+    """A row with a chance measures a sample, and never trains a model. Nor does one that is unsure."""
     from talktag.labels.verdict_files import read_verdicts
 
     rows = read_verdicts(paths, encoding, drawn=False, meaning=meaning)
-    return rows[rows["verdict"] != ""]
+    return rows[rows["verdict"].isin(["yes", "no"])]

@@ -74,6 +74,7 @@ def create_app(review: Review, token: str, hub_prefix: str = "") -> Flask:
 
     posted: dict[str, Callable[[], object]] = {
         "unseen": lambda: review.session.unseen(teaching(asked(Wanted))),
+        "withheld": lambda: review.session.withheld(asked(Wanted)),
         "examples": lambda: review.session.examples(asked(Wanted)),
         "matches": lambda: review.session.matches(asked(Wanted)),
         "mentions": lambda: review.session.mentions(asked(Wanted)),

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from talktag.errors import InputError
@@ -12,8 +11,8 @@ from talktag.labels.names import normalise
 from talktag.review.verdicts import VerdictBook, read_file
 from talktag.samples import check_file
 from talktag.samples.draws import NOT_DRAWN
-from talktag.samples.making import Made, make_sample, read_probabilities
-from talktag.settings.sections import Bins, MakeSample
+from talktag.samples.making import DIGEST, Made, make_sample, read_probabilities
+from talktag.settings.sections import MakeSample
 
 
 @dataclass(frozen=True)
@@ -30,6 +29,7 @@ class Check:
     book: VerdictBook
     predictions: Path
     targets: Path
+    catalogue: Path | None  # the user's own file, whose columns go into the sample
     summary: Path  # as the last run wrote it
     # A run may replace the draw while the page shows it. The earlier one stays on record, so its chances hold.
     _chances: dict[str, float] = field(default_factory=dict)
@@ -49,7 +49,9 @@ class Check:
     def offered(self) -> list[str]:
         """In the random order of the check file."""
         rows = self.book.in_catalogue(self._check_file())
-        self._chances.update(zip(rows["subject_id"].tolist(), rows["chance"].tolist(), strict=True))
+        # One who takes a verdict back after the check file was renewed must be able to give another.
+        for known in (self.verdicts(), rows.set_index("subject_id")):
+            self._chances.update(zip(known.index.tolist(), known["chance"].tolist(), strict=True))
         return rows["subject_id"].tolist()
 
     def waiting(self) -> list[str]:
@@ -67,7 +69,6 @@ class Check:
 
     def chance_of(self, subject_id: str) -> float:
         if subject_id not in self._chances:
-            self._chances.update(zip(self.verdicts().index, self.verdicts()["chance"].tolist(), strict=True))
             self.offered()
         if subject_id not in self._chances and subject_id not in self.to_vet():
             raise InputError(f"{subject_id!r} is not in the draw for {self.settings.sample.tag!r}.")
@@ -92,20 +93,12 @@ class Check:
         return Interval(int(cut["subjects"]), purity, completeness if pd.notna(completeness[1]) else None, status)
 
     def written(self) -> pd.Series | None:
-        """The summary of the sample's files, unless verdicts, a model, a goal or other bins have outdated them."""
+        """The summary of the sample's files, unless verdicts, a model, settings or the catalogue have outdated them."""
         if not (self.summary.exists() and (made := self.made())):
             return None
-        stored = pd.read_parquet(self.summary)
-        numbers = made.summary.select_dtypes("number").columns.intersection(stored.columns).drop("checks_needed")
-        is_current = made.summary[numbers].astype(float).round(6).equals(stored[numbers].astype(float).round(6))
-        is_current &= made.summary["goal"][0] == stored["goal"][0] and self._written_bins() == self.settings.sample.by
-        return stored.iloc[0] if is_current else None
-
-    def _written_bins(self) -> Bins | None:
-        path = self.summary.with_suffix(".bins.parquet")
-        if not path.exists() or (bins := pd.read_parquet(path)).empty:
-            return None
-        return Bins(column=bins["column"][0], edges=bins["to"][np.isfinite(bins["to"])].tolist())
+        edited_at = self.catalogue.stat().st_ctime if self.catalogue and self.catalogue.exists() else 0
+        stored = pd.read_parquet(self.summary).iloc[0]
+        return stored if stored.get(DIGEST) == made.digest and edited_at <= self.summary.stat().st_mtime else None
 
     def _check_file(self) -> pd.DataFrame:
         rows = read_file(Path(self.settings.blank_check_file), "utf-8")

@@ -10,6 +10,8 @@ from talktag.review.loop import Loop
 from talktag.review.runs import BUSY, Progress, Runs
 from talktag.review.session import Session
 
+SECONDS_AFTER_A_FAULT = 60
+
 
 class Workflow(Protocol):
     """A data set as its configuration and the page's additions describe it now."""
@@ -44,14 +46,14 @@ class Lessons:
     """Suggestions learn in one thread of their own, from the verdicts as they are when it comes to them."""
 
     def __init__(self) -> None:
-        self.is_learning, self.count, self.problem = False, 0, ""
+        self.is_learning, self.count, self.problem, self._rest_until = False, 0, "", 0.0
         self._next: tuple[Session, str] | None = None
         self._thread: threading.Thread | None = None
         self._turn, self._stop = threading.Lock(), threading.Event()
 
     def wake(self, session: Session, tag: str) -> None:
         with self._turn:
-            self._next = None if self.problem else (session, tag)
+            self._next = None if time.monotonic() < self._rest_until else (session, tag)
             if self._next and not self._thread:
                 self._stop.clear()
                 self._thread = threading.Thread(target=self._work)
@@ -76,7 +78,9 @@ class Lessons:
                 scores = session.scores(tag)
                 self.is_learning = session.explorer.would_learn(scores, tag)
                 self.count += self.is_learning and session.explorer.learn(scores, tag, self._stop)
+                self.problem = ""
             except Exception as error:
+                self._rest_until = time.monotonic() + SECONDS_AFTER_A_FAULT
                 self.problem = f"Suggestions go on without a fine-tuned network. {error}"
             self.is_learning = False
 

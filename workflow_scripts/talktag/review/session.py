@@ -145,6 +145,10 @@ class Session:
             ranking = self.explorer.search(wanted.words, count)
         return [each for each in ranking["subject_id"].tolist() if each not in passed][: wanted.count]
 
+    def withheld(self, wanted: Wanted) -> list[str]:
+        """Those `shown` that have been drawn since."""
+        return [] if wanted.mode == "check" else sorted(self._drawn(wanted.tag).intersection(wanted.shown))
+
     def examples(self, wanted: Wanted) -> list[str]:
         """The subjects whose ids were typed, or none if these are words."""
         whole, parts = wanted.words.strip(), wanted.words.replace(",", " ").split()

@@ -12,6 +12,7 @@ from talktag.errors import InputError, did_you_mean
 from talktag.files.ids import keys_of
 from talktag.labels.names import normalise
 from talktag.labels.verdict_files import CODE, draw_code, places_of, settle
+from talktag.machine.digests import text_digest
 from talktag.model.predictions import slugs
 from talktag.samples.bins import bin_numbers, bin_table
 from talktag.samples.counts import GONE, Evidence
@@ -23,6 +24,8 @@ from talktag.settings.sections import Sample
 
 # The column that gives the values to bin by. Without it there are no bins.
 BINNED = "binned"
+# Beside a stored summary, the `Made.digest` of its files.
+DIGEST = "digest"
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,7 @@ class Made:
     bins: pd.DataFrame | None
     curve: pd.DataFrame  # with no bounds where it is only what the model expects
     so_far: pd.Series | None  # the best cut, also where the draw is answered only in part
+    digest: str  # of the settings, the ranking and the verdicts
 
 
 def read_probabilities(path: Path | str, targets: Sequence[str], tag: str) -> pd.DataFrame:
@@ -141,7 +145,15 @@ def make_sample(
         bins=bin_table(evidence, size, state.bins, by, outcome.measured) if by and state.bins is not None else None,
         curve=curve,
         so_far=cut.row if cut and evidence.representative else None,
+        digest=_digest(sample, state),
     )
+
+
+def _digest(sample: Sample, state: Assessed) -> str:
+    drawn = pd.Series(state.evidence.verdicts, state.evidence.places)
+    parts = state.ranked[["subject_id", "probability"]], state.verdicts, drawn
+    sums = [int(pd.util.hash_pandas_object(each, categorize=False).sum()) for each in parts]
+    return text_digest(f"{sample.model_dump_json()} {sums}")
 
 
 def _all_judged(placed: pd.DataFrame, undrawn: pd.DataFrame, keys: pd.Series) -> pd.Series:

@@ -29,8 +29,16 @@ export async function readVerdicts() {
   while (!(await tryReading()));
 }
 
-/** With other tabs and reviewers. A fault here is left for the next save to report. */
-export const catchUp = () => tryReading().catch(() => {});
+/** Their verdicts are hidden from now on, so "No to the rest" would take them for unjudged. */
+async function dropDrawn() {
+  const mine = listing;
+  const drawn = new Set(await ask("withheld", { ...task(), shown: state.list }));
+  const kept = (subjects) => subjects.filter((each) => !drawn.has(each));
+  if (mine === listing && drawn.size) update({ list: kept(state.list), cursor: kept(state.list.slice(0, state.cursor)).length, pointed: undefined });
+}
+
+/** With other tabs, reviewers and runs. A fault here is left for the next save to report. */
+export const catchUp = () => dropDrawn().then(tryReading).catch(() => {});
 
 export function noteVerdict(subjects, verdict) {
   const own = subjects.map((each) => [each, { verdict, settled: verdict, others: state.verdicts.get(each)?.others }]);

@@ -44,14 +44,15 @@ export const loopActions = {
   unlearn: () => confirm($("unlearn").title) && request("forget", subjectOfLoop()),
 };
 
-function trained({ yes, no, labelled, obstacle, model_given: given, is_tagged: tagged, unlearned, sample }) {
+function trained({ yes, no, labelled, obstacle, model_given: given, is_tagged: tagged, unlearned }) {
   if (yes === undefined) return obstacle ?? "";
   const known = `${yes} yes and ${no} no${labelled > yes ? `; ${counted(labelled, "subject")} labelled so` : ""}.`;
   if (obstacle || given) return obstacle ? `${known} ${obstacle}` : "This data set has a given model, which learns no verdicts.";
-  if (!tagged) return `${known} Ten of each are a start, and more are better. Include ordinary subjects.`;
+  const drawn = state.overview.samples.filter((each) => each.drawn).map((each) => `“${each.tag}”`);
+  const risk = drawn.length ? ` A new model changes the sample of ${drawn.join(" and of ")}, which may then need further checks.` : "";
+  if (!tagged) return `${known} Ten of each are a start, and more are better. Include ordinary subjects.${risk}`;
   if (!unlearned) return `${known} The catalogue is tagged, and Find starts from the model.`;
-  const risk = sample?.is_drawn ? ", and a new model may need further checks" : "";
-  return `${known} The model has yet to learn ${counted(unlearned, "verdict")}. Every step here trains on those first${risk}.`;
+  return `${known} The model has yet to learn ${counted(unlearned, "verdict")}. Every step here trains on those first.${risk}`;
 }
 
 function checked(sample) {

@@ -53,6 +53,7 @@ function start() {
 }
 
 async function onNews(news, before) {
+  if (state.overview && !news.version) return location.reload(); // a run has taken the index away
   if (news.version && news.version !== before.version) {
     const [overview, isFirst] = [await ask("overview"), !state.overview];
     if (isFirst && state.overview) return;
