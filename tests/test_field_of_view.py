@@ -99,7 +99,10 @@ def test_skipping_the_search_for_spikes_changes_nothing(monkeypatch):
     random = np.random.default_rng(0)
     planes = random.normal(size=(200, 12, 15)) * np.where(random.random((200, 12, 15)) < 0.01, 4, 1)
     planes[random.random(planes.shape) < 0.05] = np.nan
-    quick = np.array([repair.without_artefacts(plane) for plane in planes])
+    quick, slow = planes.copy(), planes.copy()
+    extremes = list(map(repair.mend, quick))
+    assert extremes == [(np.nanmin(plane), np.nanmax(plane)) for plane in quick]
     assert 20 < (np.nan_to_num(quick - planes) != 0).any(axis=(1, 2)).sum() < 180
     monkeypatch.setattr(repair, "_peaks_smoothly", lambda *_: False)
-    np.testing.assert_array_equal(quick, [repair.without_artefacts(plane) for plane in planes])
+    assert list(map(repair.mend, slow)) == extremes
+    np.testing.assert_array_equal(quick, slow)

@@ -275,7 +275,7 @@ class FitsPicture:
     def plane(self) -> np.ndarray:
         """Top row first."""
         require_size(math.prod(self.shape))
-        return np.array(self.read_values(), np.float64).reshape(self.shape)[::-1]
+        return self.read_values().reshape(self.shape)[::-1]
 
     def grid(self) -> SkyGrid | None:
         with suppress(BadImage), as_bad_image():  # a picture is of use without its WCS

@@ -16,7 +16,7 @@ from pydantic import Field
 from talktag.errors import InputError
 from talktag.images.likeness import signature
 from talktag.images.refs import ImageRef, ImageSource, Located, Problem, scaled
-from talktag.images.repair import without_artefacts
+from talktag.images.repair import mend
 from talktag.images.sizes import WIDEST_FIELD, Plane, Size, SizeColumn, degrees, per_degree
 from talktag.images.sky import directions, tangent_plane
 from talktag.images.tiles import BAND, Tile, tile_at, tiles_in
@@ -74,8 +74,8 @@ class Cutout(ImageRef):
         end = np.ceil(np.fmax.reduce(places) + 3 * blur).astype(int) + 2
         require_size(math.prod((end - corner).tolist()))
         window = tile.window(*corner.tolist(), *end.tolist())
-        # Before resampling, which would smear a hot pixel or a fill value past recognition.
-        window = without_artefacts(window) if repair else window
+        if repair:  # before resampling, which would smear a hot pixel or a fill value past recognition
+            mend(window)
         x, y = (math.floor(each + 0.5) for each in (centre - corner).tolist())
         # Zeros are the sky in a clipped map, but in one that keeps its negative noise they are a fill.
         filled = not window[y, x] and not window[max(y - 2, 0) : y + 3, max(x - 2, 0) : x + 3].any()
@@ -96,8 +96,7 @@ class Cutout(ImageRef):
         return _around_blanks(resample, window.astype(np.float32))
 
     def pixels(self, background: Background = "black", repair: bool = True) -> np.ndarray:
-        # In the precision that a FITS file is scaled in, so that a cutout and its file give the same tags.
-        return scaled(self.plane(repair)[::-1].astype(np.float64), repair=False)
+        return scaled(self.plane(repair)[::-1], repair=False)
 
     def usable(self, background: Background = "black", repair: bool = True) -> np.ndarray | Problem:
         try:

@@ -16,7 +16,7 @@ from pydantic import Field, field_validator
 
 from talktag.images.fits_files import FIRST_CARD, UNPACKERS, fits_picture
 from talktag.images.likeness import signature
-from talktag.images.repair import at_field, is_near, square_side, squared, without_artefacts
+from talktag.images.repair import at_field, extremes, is_near, mend, square_side, squared
 from talktag.images.sizes import Plane
 from talktag.images.usable import BadImage, as_bad_image, is_flat, require_content, require_size
 from talktag.machine.digests import text_digest
@@ -129,10 +129,11 @@ def without_legend(picture: Image.Image) -> Image.Image:
 
 def scaled(plane: np.ndarray, repair: bool) -> np.ndarray:
     """A map's values as pixels. Scale before any stretch: squaring negative noise would make holes bright."""
-    plane = without_artefacts(plane) if repair else plane
-    plane = np.where(infinite, np.nan, plane) if (infinite := np.isinf(plane)).any() else plane
-    low, high = float(np.fmin.reduce(plane, axis=None)), float(np.fmax.reduce(plane, axis=None))
-    return np.divide(plane - low, high - low or 1, out=np.empty(plane.shape, np.float32))[None]
+    plane = plane.astype(np.float64, order="C")
+    low, high = mend(plane) if repair else extremes(plane)
+    plane -= low
+    plane /= high - low or 1
+    return plane.astype(np.float32)[None]
 
 
 # Beside the place of an image that could not be downloaded, a file with this suffix says why.

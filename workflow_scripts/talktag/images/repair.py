@@ -18,19 +18,27 @@ SAMPLED_SIDE = 64  # of the pixels that a level is measured on
 _FLANKS = ((1, 3), (0, 3), (1, 4))
 
 
-def without_artefacts(plane: np.ndarray) -> np.ndarray:
-    """Fill values become NaN, and hot and dead pixels take a neighbour's value."""
-    plane = plane.astype(np.float64, order="C")
-    plane[np.isinf(plane)] = np.nan
-    while (fill := _fill_value(plane)) is not None:
+def extremes(plane: np.ndarray) -> tuple[float, float]:
+    """The lowest and highest values, once infinite ones have become NaN in place."""
+    low, high = float(np.fmin.reduce(plane, axis=None)), float(np.fmax.reduce(plane, axis=None))
+    if math.isinf(low) or math.isinf(high):
+        plane[np.isinf(plane)] = np.nan
+        return extremes(plane)
+    return low, high
+
+
+def mend(plane: np.ndarray) -> tuple[float, float]:
+    """In place: fill values become NaN, and hot and dead pixels take a neighbour's value. Returns its `extremes`."""
+    while (fill := _fill_value(plane, *(ends := extremes(plane)))) is not None:
         plane[plane == fill] = np.nan
-    if (values := plane[~np.isnan(plane)]).size:
+    if (values := plane[~blank] if (blank := np.isnan(plane)).any() else plane.ravel()).size:
         level = _middle(np.sort(values[:: math.ceil(len(values) / SAMPLED_SIDE**2)]))
         for sign in (1, -1):
-            if not _peaks_smoothly(plane, level, sign):
+            if not _peaks_smoothly(plane, level, sign, ends[sign > 0]):
                 spikes, beside = _spikes(sign * (plane - level))
                 plane[spikes] = level + sign * beside[spikes]
-    return plane
+                ends = extremes(plane)
+    return ends
 
 
 def _middle(ordered: np.ndarray) -> float:
@@ -38,9 +46,8 @@ def _middle(ordered: np.ndarray) -> float:
     return float(ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
 
 
-def _fill_value(plane: np.ndarray) -> float | None:
+def _fill_value(plane: np.ndarray, low: float, high: float) -> float | None:
     """A repeated extreme, with a gulf between it and the data."""
-    low, high = np.fmin.reduce(plane, axis=None), np.fmax.reduce(plane, axis=None)
     lowest, highest = np.count_nonzero(plane == low), np.count_nonzero(plane == high) if high >= 999 else 0
     if max(lowest, highest) < FEWEST_FILLED:
         return None
@@ -53,16 +60,16 @@ def _fill_value(plane: np.ndarray) -> float | None:
         # The wings of a saturated core can be steep, but they hold the next brightest pixel.
         winged = high in plane[max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2]
         if high - ceiling > (100 if winged else 1) * (ceiling - low):
-            return float(high)
+            return high
     clipped = low == 0 and lowest > between.size
     if lowest < FEWEST_FILLED or clipped or floor == ceiling:
         return None
-    return float(low) if floor - low > 3 * (np.median(between[between > floor]) - floor) else None
+    return low if floor - low > 3 * (np.median(between[between > floor]) - floor) else None
 
 
-def _peaks_smoothly(plane: np.ndarray, level: float, sign: int) -> bool:
+def _peaks_smoothly(plane: np.ndarray, level: float, sign: int, extreme: float) -> bool:
     """Whether a pixel near the extreme is plainly sky. If so, `_spikes`, which is slow, would find none."""
-    peak = sign * (float((np.fmax if sign > 0 else np.fmin).reduce(plane, axis=None)) - level)
+    peak = sign * (extreme - level)
     if peak <= 0:
         return True
     near = (np.greater if sign > 0 else np.less)(plane, level + sign * peak / SPIKE_HEIGHT)
