@@ -4,7 +4,7 @@
 recipes: [paper, tuned]
 cache: cache          # stored embeddings and downloads; projects may share one folder
 device: auto          # auto, cpu, mps, cuda, or one card such as cuda:1. On a cluster, cpu stops all GPU requests
-precision: auto       # 16-bit arithmetic where it is faster, but a CPU tags in float32; or float32, bfloat16, float16
+precision: auto       # 16 bits on an NVIDIA card, and for heavy work on a CPU that has bfloat16; or float32, bfloat16, float16
 seed: 0
 shards: 1             # embedding and prediction jobs per input
 spacy_pipeline: null  # an installed spaCy pipeline for the paper's lemmas; null is the lookup table

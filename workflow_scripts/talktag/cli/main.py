@@ -49,7 +49,7 @@ def _listed(title: str, purposes: dict[str, str]) -> str:
 def workflow(typed: list[str], full_output: bool) -> None:
     """Turn a Zooniverse project's hashtags and votes into a tagged catalogue, and samples of stated purity.
 
-    With no --configfile, a simulated demo runs.
+    With no --configfile, `talktag all` runs a simulated demo.
 
     Every core is used unless you give --cores. `--profile slurm` submits jobs to Slurm, and `snakemake --help` lists
     the other options.
