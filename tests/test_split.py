@@ -52,6 +52,19 @@ def test_the_lock_and_pins_keep_subjects_where_they_were(by):
     assert after["split"][:60].equals(before["split"])
 
 
+def test_verdicts_keep_their_shares_in_whatever_order_they_come():
+    held, tested = None, set()
+    for ids in (range(10), *(range(count) for count in range(20, 301, 10)), range(1000, 1010), [*range(299), "77b"]):
+        dataset, held = assign_splits(subjects(ids), Split(), held=held, only_verdicts=True)
+        assert 0.6 * len(ids) <= len(ids_in(dataset, "train")) <= 0.75 * len(ids)
+        assert tested & set(dataset["subject_id"]) <= ids_in(dataset, "test")
+        tested |= ids_in(dataset, "test")
+    again, same = assign_splits(subjects(ids), Split(), held=held, only_verdicts=True)
+    assert again.equals(dataset) and same == held
+    pinned, _ = assign_splits(subjects(range(40)), Split(test_from=35), only_verdicts=True)
+    assert ids_in(pinned, "test") == set(map(str, range(35, 40)))
+
+
 def test_split_by_column():
     table = subjects(range(7), split=["test", "val", *["train"] * 5])
     assert assign_splits(table, Split(by="column", column="s"))[0]["split"][:3].tolist() == [

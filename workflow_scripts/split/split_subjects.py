@@ -22,5 +22,5 @@ with running(SplitSubjects) as job:
     )
     lines += pins(job.targets, job.settings.tags, selection.held)
     job.write.text(lines, job.output.pins)
-    if not job.output.get("dataset"):
-        job.say(*remarks(selection.funnel, split))
+    sizes, *amiss = remarks(selection.funnel, split)
+    job.say(*(amiss if job.output.get("dataset") else [sizes, *amiss]))

@@ -51,10 +51,12 @@ def select_subjects(
         subjects = steps["with readable images"] = subjects[usable]
         images = {name: list(compress(own, usable)) for name, own in images.items()}
 
+    planned = among(subjects["key"], pairs["key"][pairs["source"] != "verdict"])
     if split.column:  # which seldom covers the subjects that a person has come across
-        planned = among(subjects["key"], pairs["key"][pairs["source"] != "verdict"])
         subjects = subjects.assign(split=subjects["split"].where(planned | (subjects["split"] != ""), "train"))
-    dataset, held = assign_splits(subjects, split, group_subjects(subjects, images), held)
+    dataset, held = assign_splits(
+        subjects, split, group_subjects(subjects, images), held, only_verdicts=not planned.any()
+    )
     steps |= {name: dataset[dataset["split"] == name] for name in SPLITS}
     if not any(map(len, steps["train"]["tags"])):
         raise InputError(
@@ -75,7 +77,7 @@ def select_subjects(
 
 
 def remarks(funnel: pd.DataFrame, split: Split) -> Iterator[str]:
-    """What the audit says of the split."""
+    """Its sizes, and then whatever is amiss."""
     counts = funnel.set_index("step").T
     sizes = funnel.set_index("step")["subjects"][list(SPLITS)].tolist()
     yield "Split: {:,} training, {:,} validation and {:,} test subjects.".format(*sizes)

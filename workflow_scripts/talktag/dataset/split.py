@@ -1,5 +1,6 @@
 """The chronological split into training, validation and test subjects."""
 
+import math
 from collections.abc import Mapping
 from fractions import Fraction
 from typing import Any
@@ -24,6 +25,7 @@ def assign_splits(
     groups: np.ndarray | None = None,
     held: HeldSplit | None = None,
     fewest: Mapping[str, int] = FEWEST,
+    only_verdicts: bool = False,
 ) -> tuple[pd.DataFrame, HeldSplit]:
     """Give the oldest subjects to training and the newest to the test split; also return what to hold from now on.
 
@@ -31,9 +33,10 @@ def assign_splits(
     source is seen in training, and under the same settings a test subject never leaves the test split.
     """
     held = _still_held(settings, held)
-    places, cuts = _places(subjects, held)
-    groups = np.arange(len(subjects)) if groups is None else groups
     was_test = _were_tested(subjects, held)
+    is_dealt = only_verdicts and settings.by == "id" and not (settings.test_from or settings.validation_from)
+    places, cuts = (_dealt(subjects, settings, was_test), {}) if is_dealt else _places(subjects, held)
+    groups = np.arange(len(subjects)) if groups is None else groups
     latest = pd.Series(np.where(was_test, TEST, places)).groupby(groups).transform("max").to_numpy()
     dataset = subjects[["subject_id", "tags"]].assign(
         split=np.array(SPLITS)[latest], group=groups, moved=latest > places
@@ -53,8 +56,8 @@ def assign_splits(
 
 def before_the_test_split(others: pd.DataFrame, subjects: pd.DataFrame, held: HeldSplit) -> np.ndarray:
     """Which subjects outside the data set can be learned from. One that cannot be placed in time is not."""
-    if held.settings.by == "column":
-        return np.ones(len(others), bool)
+    if not held.cuts:
+        return ~_were_tested(others, held)
     if held.settings.by == "first_comment":
         earlier = others["first_comment"] < pd.to_datetime(held.cuts["test_from"], format="ISO8601", utc=True)
     else:
@@ -99,6 +102,15 @@ def _places(subjects: pd.DataFrame, held: HeldSplit) -> tuple[np.ndarray, dict[s
         subjects[placed], held.settings.model_copy(update={str(name): cut for name, cut in held.cuts.items()})
     )
     return places, cuts
+
+
+def _dealt(subjects: pd.DataFrame, settings: Split, was_test: np.ndarray) -> np.ndarray:
+    """By lot. A person judges in no order of time, so a cut among their first few ids would say nothing of the rest."""
+    lots = pd.util.hash_array(subjects["subject_id"].str.lower().to_numpy(object), categorize=False)
+    tested = max(math.ceil(len(lots) * Fraction(str(settings.test))), int(was_test.sum()))
+    validating = math.ceil((len(lots) - tested) * Fraction(str(settings.validation)))
+    rank = np.lexsort((lots, ~was_test)).argsort()
+    return (rank < tested).astype(int) + (rank < tested + validating)
 
 
 def require_enough(labelled: pd.DataFrame) -> None:

@@ -128,6 +128,7 @@ class Subjects:
     def folds(self, count: int, seed: int) -> np.ndarray:
         """A fold for each row, with groups kept whole and rare tags dealt evenly."""
         _, first_rows, group_of = np.unique(self.groups, return_index=True, return_inverse=True)
-        rarest = np.where(self.labels.true, self.labels.true.sum(axis=0), np.inf).argmin(axis=1)[first_rows]
+        true = self.labels.true
+        rarest = np.where(true.any(axis=1), np.where(true, true.sum(axis=0), np.inf).argmin(axis=1), -1)[first_rows]
         dealt = np.lexsort((np.random.default_rng(seed).random(len(rarest)), rarest))
         return (dealt.argsort() % count)[group_of]
