@@ -119,6 +119,17 @@ def test_folds_keep_groups_whole():
     assert (folds == folds[:, :1]).all() and np.bincount(folds[:, 0]).tolist() == [25] * 4
 
 
+def test_the_few_positives_of_a_single_tag_are_dealt_evenly():
+    data = labelled(np.arange(40)[:, None] < 4, "a", validation=0)
+    assert all(sorted(data.folds(4, seed)[:4]) == [0, 1, 2, 3] for seed in range(10))
+
+
+def test_a_model_that_learned_nothing_gives_no_tag():
+    fitted = fit_fold(LINEAR, data := examples())
+    trained = fuse(fused(data).model.info, [replace(fitted, held_out=-fitted.held_out)], data)
+    assert not trained.model.learners and not trained.answers.predicted.any()
+
+
 def test_fusion_calibrates_drops_noise_and_copes_with_a_missing_input():
     random = np.random.default_rng(0)
     logits = random.normal(-1, 2, (6000, 2))

@@ -32,6 +32,7 @@ from talktag.machine.hardware import Hardware
 from talktag.model.familiarity import Familiarity, Spread, common_fields
 from talktag.settings.inputs import InputSpec, Preprocessing
 from talktag.tagger import Tagger
+from talktag.training.distillation import is_faithful
 from tiles import sky_map, tile_header, write_tile
 
 SHAPES = {"compact": [(0, 0)], "double": [(-12, 0), (12, 0)], "ring": [(0, 14), (0, -14), (14, 0), (-14, 0)]}
@@ -233,6 +234,12 @@ def test_an_image_is_framed_alike_in_any_company():
     places, together = render([Problem("missing"), *held, ImageFile("absent.png")], how, 32)
     assert places == [1, 2, 3, 4, 5]
     torch.testing.assert_close(together, torch.cat([render([each], how, 32)[1] for each in held]))
+
+
+def test_a_single_network_that_loses_a_rare_tag_is_not_taken():
+    taught = np.random.default_rng(0).random((500, 3)) ** [1, 8, 1] * [1, 0.4, 0.01]
+    assert is_faithful(np.c_[taught[:, :2], np.zeros(500)], taught)
+    assert not is_faithful(np.c_[taught[:, 0], np.full(500, taught[:, 1].mean()), taught[:, 2]], taught)
 
 
 def test_a_catalogue_with_no_untagged_subject_has_its_familiarity():

@@ -38,5 +38,7 @@ with running(BuildTagger) as job:
         calibrated = calibrate(Trained(model, subjects, answers), settings.seed, hardware)
         models.append(distil(calibrated, networks, settings.single_network, hardware))
     trained, held_out = gather(models, subjects, hardware)
+    if not any(model.learners for model in trained.models):
+        job.say("The model learned nothing from these labels, and so gives no tag. Label or judge more subjects.")
     save_models(replace(trained, simulated=job.write.simulated), Path(job.output.model[0]).parent)
     job.write.table(held_out.table(), job.output.held_out)

@@ -18,7 +18,9 @@ from talktag.training.fusion import Trained, mean_precision
 
 # With few labels the frozen encoder carries the model, and no fine-tuned network is a match for it.
 MOST_PRECISION_LOST = 0.02
-LEAST_VARIANCE_EXPLAINED = 0.8
+LEAST_VARIANCE_EXPLAINED, LEAST_FOR_ANY_TAG = 0.8, 0.3
+# A teacher whose answers vary less than this has little to teach of that tag.
+FLAT_VARIANCE = 1e-3
 
 log = logging.getLogger(__name__)
 
@@ -43,11 +45,18 @@ def distil(trained: Trained, networks: Sequence[Fitted], wanted: bool | Literal[
 
     probabilities, features = model.probabilities_and_features(framed, hardware)
     own = model.answers(subjects.ids, probabilities)
-    explained = 1 - np.square(own.at(pupils.ids).probabilities - taught).mean() / max(taught.var(axis=0).mean(), 1e-12)
-    log.info("The single network explains %.2f of the variance of its teacher's answers", explained)
-    if wanted is True or explained >= LEAST_VARIANCE_EXPLAINED:
+    if is_faithful(own.at(pupils.ids).probabilities, taught) or wanted is True:
         return Trained(model, subjects, own.updated(answers.take(answers.out_of_fold)), features)
     return trained
+
+
+def is_faithful(answers: np.ndarray, taught: np.ndarray) -> bool:
+    """Over all tags, and for each: a rare one has little of the variance, and could be lost unnoticed."""
+    errors, variances = np.square(answers - taught).mean(axis=0), taught.var(axis=0)
+    overall = 1 - errors.mean() / max(variances.mean(), 1e-12)
+    worst = 1 - (errors / variances.clip(min=FLAT_VARIANCE)).max()
+    log.info("The single network explains %.2f of its teacher's variance, and at worst %.2f of a tag's", overall, worst)
+    return bool(overall >= LEAST_VARIANCE_EXPLAINED and worst >= LEAST_FOR_ANY_TAG)
 
 
 def best_start(networks: Sequence[Fitted], examples: Subjects, scores: np.ndarray, forced: bool) -> Fitted | None:

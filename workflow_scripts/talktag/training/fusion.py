@@ -80,6 +80,8 @@ def fuse(info: ModelInfo, learners: Sequence[Fitted], subjects: Subjects) -> Tra
             fusion, weights = replace(fusion, intercepts=fusion.intercepts + np.log(ratios)), labels.values @ ratios
         thresholds = f1_thresholds(held_out(replace(model, fusion=fusion), examples), labels, weights)
         useful = fusion.weights.sum(axis=(0, 2)) > 0
+        if not useful.any():  # the best F1 would come from giving every subject every tag
+            thresholds = np.ones(len(tags))
         kept = list(compress(learners, useful))
         model = Model(model.info, kept, fusion.of(useful), thresholds)
     answers = model.answers(subjects.ids, held_out(model, subjects), out_of_fold=subjects.are(TRAIN, VALIDATION))
