@@ -98,6 +98,7 @@ def rerun(tmp_path, monkeypatch):
             summary.parent.mkdir(parents=True, exist_ok=True)
             pd.DataFrame({"status": [status]}).to_parquet(summary)
 
+    run(None, "provisional", fails=True)  # which lists the results as ours
     return run
 
 
@@ -117,6 +118,16 @@ def test_certified_samples_stay_for_good_and_of_the_rest_the_last_three(rerun):
         rerun(model, "provisional")
     assert kept("model/model.json") == ["old", "a", "d", "e", "f"] and note.exists() and earlier_release.exists()
     assert kept("samples/bent.fits") == ["certified by a", *(f"provisional by {each}" for each in "def")]
+
+
+def test_a_model_and_subject_lists_that_were_there_before_any_list_are_kept_for_good(rerun):
+    rerun("a")
+    layout.at(layout.MADE, "sky").unlink()
+    lists = layout.at(layout.SUBJECT_LISTS, "sky").parent
+    put(lists / ".snakemake_timestamp", ""), put(lists / "bent.txt", "mine")
+    for model in "bcdef":
+        rerun(model)
+    assert kept("model/model.json") == [*"acde"] and kept("predictions/subject_lists/bent.txt") == ["mine"]
 
 
 def test_certified_samples_of_one_model_share_its_copy(rerun):

@@ -4,6 +4,7 @@ import pytest
 from astropy.table import MaskedColumn, Table
 
 from talktag.catalogue.own_columns import OwnColumns, read_binned, write_columns
+from talktag.catalogue.table import read_catalogue
 from talktag.errors import InputError
 from talktag.files.outputs import Writer
 from talktag.files.topcat import write_fits, write_votable
@@ -69,6 +70,18 @@ def test_our_names_are_left_to_us_and_people_are_left_out(tmp_path):
     )
     assert read(path).cells.to_dict("list") == {"name": ["a"], "catalogue_probability": [0.3], "catalogue_p_el": [0.4]}
     assert list(read(path, every=False, keep=["P_EL", "p_el"]).cells) == ["catalogue_p_el"]
+
+
+def test_positions_that_are_turned_off_stay_out_of_samples(tmp_path):
+    (path := tmp_path / "sources.csv").write_text("name,RAJ2000,DEJ2000,spectral_index\na,1.5,2.5,-0.7\n")
+    assert list(read(path, coordinates=False).cells) == ["name", "spectral_index"] and "RAJ2000" in read(path).cells
+
+
+def test_columns_that_were_added_to_a_classification_export_are_the_catalogues(tmp_path):
+    rows = pd.DataFrame({"subject_ids": [7, 7, 8], "annotations": "[]", "subject_data": '{"7": {"flux": 3}}'})
+    rows.assign(url=["a", "b", "c"], RA=[1.5, 1.5, 2.5], Dec=4.0).to_csv(path := tmp_path / "export.csv", index=False)
+    found = read_catalogue(Catalogue(path=path, id="subject_ids"), ["url", "flux"])
+    assert found.subjects["ra"].tolist() == [1.5, 2.5] and found.cells.to_numpy().tolist() == [["a", "3"], ["c", "3"]]
 
 
 def test_a_row_may_lack_the_cells_that_nobody_asked_for(tmp_path):

@@ -258,6 +258,17 @@ def test_a_retraining_is_foretold_by_what_the_verdicts_say_and_not_by_their_time
     assert client.ask("steps", "find", "bent")["unlearned"] == 1
 
 
+def test_taking_a_trained_tag_out_foretells_a_retraining(client):
+    client.ask("give", "find", "double", subject=client.ask("unseen", "find", "double")[0], verdict="yes")
+    source = Plan(yaml.safe_load(Path("settings.yaml").read_bytes())).label_sources["sky"]["verdict"]
+    Writer().table(source.statements(source.read()), Path("results/sky/work/labels/verdict.parquet"))
+    Writer().json({"bent": ["bent"], "double": ["double"]}, Path("results/sky/work/targets.json"))
+    Path("results/sky/predictions/catalogue.parquet").touch()
+    assert Client().ask("steps", "find", "bent")["unlearned"] == 0
+    configure(tags={"targets": [{"name": "bent"}, {"name": "compact"}]})
+    assert Client().ask("steps", "find", "bent")["unlearned"] == 1
+
+
 def test_the_page_goes_on_while_its_file_is_broken_and_picks_up_results_without_a_restart(client):
     before = client.get("api/news").json["version"]
     ADDITIONS.write_text("targets: [swept")

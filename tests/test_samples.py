@@ -16,6 +16,7 @@ from talktag.labels.verdict_files import read_verdicts
 from talktag.machine.digests import fingerprint
 from talktag.samples import check_file, draws
 from talktag.samples.counts import Evidence, Side
+from talktag.samples.draws import random_numbers
 from talktag.samples.intervals import ESTIMATES, curve, tail_for_any_cut
 from talktag.samples.making import BINNED, make_sample
 from talktag.samples.summary import write_sample
@@ -304,6 +305,9 @@ def test_what_is_known_certifies_no_cut_of_a_draw_that_is_half_answered(tmp_path
         assert survey.make()["status"].startswith(f"provisional: needs {len(survey.asked)} more checks")
     survey.answer()
     assert survey.make()["status"].startswith("certified")
+    faint = survey.catalogue[-200:].assign(subject_id=lambda rows: "new" + rows["subject_id"])
+    survey.catalogue = pd.concat([survey.catalogue, faint], ignore_index=True)
+    assert not survey.make()["sentence"]
 
 
 def test_vetting_gives_the_exact_purity_and_a_list_with_its_completeness(survey):
@@ -495,6 +499,11 @@ def test_unfamiliar_subjects_are_in_no_sample_but_are_drawn_and_counted(tmp_path
     row = survey.make()
     assert row["status"].startswith("unreachable") and row["subjects"] == 0 and not survey.asked
     Writer().figure(purity_and_completeness(survey.made.curve, row), [tmp_path / "empty.png"])
+
+
+def test_a_draws_random_numbers_do_not_follow_the_way_that_tags_are_compared():
+    """The value is that of the first release with draws."""
+    assert random_numbers(pd.Series(["s1"]), "आकाशगंगा", 0)[0] == pytest.approx(0.4109115797366599)
 
 
 def test_stored_draws_open_and_a_later_format_is_refused(tmp_path):

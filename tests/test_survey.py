@@ -175,6 +175,7 @@ def test_cutouts_that_talktag_wrote_keep_the_catalogues_ids():
     with pytest.raises(SystemExit):
         main(["cutouts", "--configfile", "my.yaml", "-o", "cut"])
     assert sorted(tag("cut")["subject_id"]) == sorted(["z<&>", "-b/1 α", "c_radio", "a2", "b2", "c2"])
+    assert sorted(tag("cut/*_b.fits")["subject_id"]) == sorted(["z<&>", "-b/1 α", "c_radio", "a2", "b2", "c2"])
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")

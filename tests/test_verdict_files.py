@@ -44,8 +44,10 @@ def test_a_check_file_overrules_an_earlier_verdict_from_the_page(write):
     check = write("check.csv", "subject_id,tag,verdict,chance\n1,bent,no,0.1\n2,bent,no,0.1\n")
     page = write("own.csv", HEADER + "1,bent,yes,,2025-01-01,\n2,bent,yes,,2025-01-01,0.1\n")
     for paths in ([check, page], [page, check]):
-        assert set(read_verdicts(paths).query("key == '1'")["verdict"]) == {"no"}
-    assert read_verdicts([check, page]).query("key == '2'")["verdict"].tolist() == ["yes"]
+        assert set(read_verdicts(paths, page=page).query("key == '1'")["verdict"]) == {"no"}
+    correction = write("fix.csv", HEADER + "1,bent,yes,,2025-01-01,\n")
+    assert set(read_verdicts([check, correction], page=page).query("key == '1'")["verdict"]) == {"yes"}
+    assert read_verdicts([check, page], page=page).query("key == '2'")["verdict"].tolist() == ["yes"]
 
 
 def test_a_plural_or_a_misspelling_is_a_verdict_on_the_target(write):
@@ -54,6 +56,7 @@ def test_a_plural_or_a_misspelling_is_a_verdict_on_the_target(write):
     rows = Verdicts.among([write("v.csv", HEADER + text)], "utf-8", known=known).read().rows
     assert rows["raw"].tolist() == ["double"] * 3 + ["trouble", "double"] and not rows["value"].any()
     assert meaning_among(TagNames(names=["jet", "jets"]))("Jets") == "Jets"
+    assert meaning_among(TagNames(names=["classA"]))("classB") == "classB"
 
 
 def test_a_draw_code_gives_its_chance_unless_it_was_changed(write):
@@ -108,6 +111,6 @@ def test_exploring_another_tag_on_the_page_changes_no_labels(write):
         return Verdicts.among([own := write("v.csv", HEADER + rows)], "utf-8", own, ["bent", "*tail"])
 
     useful = "".join(f"{n},{tag},yes,,2025-01-01,\n" for n, tag in enumerate(("Bent", "bents", "head-tail")))
-    explored = "2,interesting,yes,,2025-01-02,\n"
+    explored = "2,interesting,yes,,2025-01-02,\n2,bend,yes,,2025-01-02,\n"
     assert planned(explored) is None and planned(useful) == planned(explored + useful)
     assert len(planned(explored + useful).read().rows) == 3 and planned("2,interesting,yes,,,\n")

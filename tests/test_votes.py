@@ -15,6 +15,7 @@ from projects import FIRST_ID, REMARKS
 from talktag.cli.main import main
 from talktag.errors import InputError
 from talktag.labels.pairs import rank_pairs
+from talktag.labels.vote_counts import read_counts
 from talktag.labels.votes import Votes
 from talktag.settings.sections import TargetVotes
 from talktag.workflow.plan import Plan
@@ -392,6 +393,9 @@ def test_a_spoilt_cell_does_not_take_its_answer_out_of_the_consensus(write):
     rows = "".join(f"{n},9,{'#REF!' if n == 3 else '８'},1\n" for n in range(9))
     with pytest.raises(InputError, match="row 5: '#REF!' under 'ring' is not a number of votes"):
         Votes(path=write("v.csv", f"id, total , ring ,other\n{rows}"), id="id").read({})
+    file = Votes(path=write("v.csv", f"id,total,tile,other\n{rows}"), id="id", total="total")
+    (remark,) = read_counts(file, [TargetVotes(column="other")]).remarks
+    assert "'tile' is left out" in remark and "row 5" in remark
 
 
 def test_a_reducers_output_is_read_task_by_task(write):

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from talktag.catalogue.coordinates import find_positions, positions_note, read_positions
-from talktag.catalogue.position_columns import resembling_positions
+from talktag.catalogue.position_columns import possible_positions, resembling_positions
 from talktag.errors import InputError
 from talktag.files.blocks import MANY_CELLS, MANY_ROWS
 from talktag.files.columns import Column, Columns, NumberedRows, OpenTable, Wanted, find, plain_name
@@ -59,11 +59,11 @@ def catalogue_blocks(
     hints = Wanted(USUAL_NAMES | required, USUAL_NAMES.keys() - required.keys())
     with open_table(path, hints, catalogue.encoding, has_comments=True) as table:
         if is_export(table.header):
-            table = _subjects_of_export(catalogue, [name for (name,) in required.values()])
+            table = _subjects_of_export(catalogue, table.header, [name for (name,) in required.values()])
         Wanted(required).locate(table.header, path)  # a missing column is the first thing to report
         if every_column and table.padded_rows:  # a column that nobody asked for must not make the file unreadable
             table = replace(table, rows=table.padded_rows)
-        about = _described(table, [*(_fit_to_publish(table.header) if every_column else ()), *columns])
+        about = _described(table, [*(_fit_to_publish(table, catalogue) if every_column else ()), *columns])
         asked = {f"{{{name}}}": name for name in about}
         required |= {column: (name,) for column, name in asked.items()}
         ids = {name for name in about if find(table.header, name) == find(table.header, catalogue.id)}
@@ -110,8 +110,18 @@ def catalogue_blocks(
             yield CatalogueRows(path, subjects, pd.DataFrame(cells, rows.index), note, about)
 
 
-def _fit_to_publish(header: list[str]) -> list[str]:
-    named = (name for name, count in Counter(header).items() if count == 1 and name.strip())
+def _fit_to_publish(table: OpenTable, catalogue: Catalogue) -> list[str]:
+    sky = [
+        catalogue.ra,
+        catalogue.dec,
+        *(name for each in possible_positions(table.columns, table.notes, None, None) for name in each.names),
+    ]
+    withheld = [] if catalogue.coordinates else list(filter(None, sky))
+    named = (
+        name
+        for name, count in Counter(table.header).items()
+        if count == 1 and name.strip() and not find(withheld, name)
+    )
     return [name for name in named if not PERSONAL.fullmatch(plain_name(name))][:MOST_COLUMNS]
 
 
@@ -159,18 +169,20 @@ class ExportedSubjects:
     def __len__(self) -> int:
         return len(self._numbers)
 
-    def add(self, ids: pd.Series, data: pd.Series | None) -> pd.Series:
-        """Their numbers, which go by first appearance."""
+    def add(self, ids: pd.Series, data: pd.Series | None, beside: pd.DataFrame | None = None) -> pd.Series:
+        """Their numbers, which go by first appearance. `beside` has columns that were added to the export."""
         numbers = pd.Series([self._numbers.setdefault(each, len(self)) for each in ids.tolist()], ids.index, np.int32)
         new = numbers[numbers >= len(self._lines)].drop_duplicates()
         self._lines += new.index.tolist()
         for number, cell in zip(new.tolist(), [] if data is None else data[new.index].tolist(), strict=False):
             for key, value in _fields(next(iter(_fields(parsed(cell)).values()), None)).items():
-                if column := self._column(key):
+                if column := self.column(key):
                     self._cells[column][number] = as_text(value)
+        for name, cells in () if beside is None else beside.loc[new.index].items():
+            self._cells[self.column(str(name)) or ""].update(zip(new.tolist(), cells.tolist(), strict=True))
         return numbers
 
-    def _column(self, key: str) -> str | None:
+    def column(self, key: str) -> str | None:
         """Subject sets differ in case, and in the marks that hide a field from volunteers."""
         if key not in self._columns:
             name = key.lstrip("#!/")
@@ -205,10 +217,11 @@ class ExportedSubjects:
         return subjects.join(degrees.reset_index(drop=True)), [note]
 
 
-def _subjects_of_export(catalogue: Catalogue, wanted: Collection[str]) -> OpenTable:
-    subjects, columns = ExportedSubjects(catalogue.path, wanted), ("subject_ids", "subject_data")
-    for rows in read_blocks(catalogue.path, {name: (name,) for name in columns}, columns, catalogue.encoding):
-        subjects.add(exported_ids(rows, catalogue.path), rows.get("subject_data"))
+def _subjects_of_export(catalogue: Catalogue, header: list[str], wanted: Collection[str]) -> OpenTable:
+    subjects, usual = ExportedSubjects(catalogue.path, wanted), ("subject_ids", "subject_data")
+    added = [name for name in header if not find(usual, name) and subjects.column(name)]
+    for rows in read_blocks(catalogue.path, {name: (name,) for name in (*usual, *added)}, usual, catalogue.encoding):
+        subjects.add(exported_ids(rows, catalogue.path), rows.get("subject_data"), rows[added])
     return subjects.table(catalogue.id)
 
 

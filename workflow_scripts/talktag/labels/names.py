@@ -13,3 +13,8 @@ def normalise(tag: str) -> str:
     plain = unicodedata.normalize("NFKC", tag).lower()
     kept = "".join(each for each in plain if each.isalnum() or each in _VOWEL_SIGNS)
     return unicodedata.normalize("NFKC", kept) if any(map(str.isalnum, kept)) else ""
+
+
+def recorded_as(tag: str) -> str:
+    """In the folders of its draws and in their random numbers. This is part of their format, so it never changes."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", tag).lower()))

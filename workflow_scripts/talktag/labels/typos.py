@@ -63,6 +63,8 @@ def objection(rare: str, common: str, edits: int, rare_count: int, common_count:
         return "similar frequency"
     if rare in inflected_words():
         return "an English word"
+    if rare[:-1] == common[:-1] and rare[:-1] in base_words() and common not in inflected_words():
+        return "another letter after a word"  # classA and classB
     if len(rare_words) != len(common_words):
         rare_words, common_words = [rare], [common]
     if _NUMERAL.findall(" ".join(rare_words)) != _NUMERAL.findall(" ".join(common_words)):

@@ -49,27 +49,32 @@ class Settled:
 
 
 def read_verdicts(
-    paths: Iterable[Path | str], encoding: str = "utf-8", drawn: bool = True, meaning: Callable[[str], str] = str
+    paths: Iterable[Path | str],
+    encoding: str = "utf-8",
+    drawn: bool = True,
+    meaning: Callable[[str], str] = str,
+    page: Path | str = "",
 ) -> pd.DataFrame:
     """Each reviewer's latest verdict on each pair, in the columns of `TYPES`. It is "" if they gave none.
 
     `tag` is the `meaning` of what was typed, and `cleaned` is that normalised. `chance` is NaN unless the row was
     drawn, and may be off by `rounding`. A pair that was judged both in a draw and outside one keeps a row of each
-    kind, with the same verdict. Without `drawn`, those rows are not read at all.
+    kind, with the same verdict. Without `drawn`, those rows are not read at all. `page` is the review page's file.
     """
     files = [read_rows(Path(path), encoding, meaning) for path in paths]
-    return latest(pd.concat(files) if files else pd.DataFrame(columns=list(TYPES)).astype(TYPES), drawn)
+    return latest(pd.concat(files) if files else pd.DataFrame(columns=list(TYPES)).astype(TYPES), drawn, page)
 
 
-def latest(rows: pd.DataFrame, drawn: bool = True) -> pd.DataFrame:
+def latest(rows: pd.DataFrame, drawn: bool = True, page: Path | str = "") -> pd.DataFrame:
     """`read_verdicts`, from the rows of its files in their order."""
     rows = rows[rows["chance"].isna() | drawn].reset_index(drop=True)
     rows = rows.assign(who=rows["reviewer"].str.casefold(), drawn=rows["chance"].notna(), given=rows["verdict"] != "")
     rows["own"] = pd.factorize(rows["key"] + " " + rows["cleaned"] + " " + rows["who"])[0]
     pairs, undated = rows["own"], rows["given"] & rows["at"].isna()
+    by_page = (rows["file"] == str(page)) & rows["at"].notna()
     rows = rows.assign(
         # A check file has no times. But the page offers no drawn subject outside Check, so what it dated came first.
-        late=rows["drawn"] | rows["at"].isna() | ~(undated & rows["drawn"]).groupby(pairs).transform("any"),
+        late=rows["drawn"] | ~by_page | ~(undated & rows["drawn"]).groupby(pairs).transform("any"),
         # Times settle the order only where every verdict has one.
         time=rows["at"].mask(undated.groupby(pairs).transform("any")),
     )

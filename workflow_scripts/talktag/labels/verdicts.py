@@ -79,9 +79,10 @@ class Verdicts(LabelSource):
 
 
 def _may_mean(tag: str, spellings: Sequence[str]) -> bool:
-    """Generously, since the cleaning of tags has the last word."""
+    """Generously for a wildcard, since the cleaning of tags has the last word on what that matches."""
     patterns = [WILDCARD.join(map(normalise, each.split(WILDCARD))) for each in spellings]
-    return any(fnmatchcase(tag, each) for each in patterns) or bool(get_close_matches(tag, patterns, cutoff=0.7))
+    wild = [each for each in patterns if WILDCARD in each]
+    return any(fnmatchcase(tag, each) for each in patterns) or bool(get_close_matches(tag, wild, cutoff=0.7))
 
 
 def _on_tags(rows: "pd.DataFrame", own: str, tags: Sequence[str]) -> "pd.DataFrame":

@@ -110,11 +110,17 @@ def _by_subject(file: VotesFile, targets: Sequence[TargetVotes], ids: pd.Series,
     _require_once(path, ids, keys_of(ids))
     stated = {name for each in targets for name in (each.column, each.total) if name} | {file.total}
     numbers = {name: _counts(rows[name]) for name in rows.columns}
+    remarks = []
     for name, own in numbers.items():
-        # One spoilt cell must not take an answer out of the consensus.
+        # One spoilt cell must not take an answer out of the consensus unnoticed. But it may be a column of names.
         is_spoilt = (own >= 0).mean() > MOSTLY and not rows[name][own < 0].str.fullmatch(DECIMAL).all()
         if name in stated or (is_spoilt and not NO_COUNT.search(name)):
-            _whole(rows[name], path)
+            try:
+                _whole(rows[name], path)
+            except InputError as error:
+                if name in stated or not targets:
+                    raise
+                remarks.append(f"{name!r} is left out of the consensus. {error}")
     counts = pd.DataFrame({name: own for name, own in numbers.items() if own.min() >= 0}, rows.index)
     answers = {each.column: each.total for each in targets}
     totals = [name for name in counts.columns if name not in answers and (name in stated or TOTAL.search(name))]
@@ -146,7 +152,7 @@ def _by_subject(file: VotesFile, targets: Sequence[TargetVotes], ids: pd.Series,
     first = file.total or max(used, key=lambda total: counts[total].sum())
     subjects, summary = ids.to_frame("subject_id"), {"subjects": len(ids)}
     return CountTable(
-        path, subjects, summary, counts, total_of, counts[first], single_choice, settings={"total": first}
+        path, subjects, summary, counts, total_of, counts[first], single_choice, {}, remarks, {"total": first}
     )
 
 

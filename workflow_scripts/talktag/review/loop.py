@@ -169,6 +169,7 @@ class Loop:
         given = {(tag, *each) for tag in targets for each in session.scores(tag).items()}
         read, learned = session.results / "work/labels/verdict.parquet", set()
         with suppress(FileNotFoundError):
+            targets += [] if self.model_given else map(normalise, read_json(session.results / TARGETS))  # or taken out
             if read.stat().st_mtime <= (session.results / PREDICTIONS).stat().st_mtime:
                 rows = session.book.in_catalogue(pd.read_parquet(read))
                 learned = set(zip(map(normalise, rows["raw"]), rows["subject_id"], rows["value"], strict=True))

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from talktag.labels.names import normalise
+from talktag.labels.names import recorded_as
 from talktag.machine.disk import atomic
 from talktag.settings.sections import MakeSample
 
@@ -45,7 +45,7 @@ def watched(settings: MakeSample) -> list[Path]:
 
 
 def _listed_draws(settings: MakeSample) -> bytes:
-    found = sorted(Path(settings.draws).glob(f"{normalise(settings.sample.tag)}-*/*.parquet"))
+    found = sorted(Path(settings.draws).glob(f"{recorded_as(settings.sample.tag)}-*/*.parquet"))
     return ascii([(path.parts[-2:], path.stat().st_size) for path in found]).encode()
 
 

@@ -16,7 +16,7 @@ import pandas as pd
 
 from talktag.errors import InputError
 from talktag.files.outputs import Writer, read_json
-from talktag.labels.names import normalise
+from talktag.labels.names import normalise, recorded_as
 from talktag.machine.digests import text_digest
 from talktag.settings.sections import Sample
 
@@ -42,7 +42,7 @@ def goal_of(sample: Sample) -> tuple[str, float]:
 
 
 def random_numbers(keys: pd.Series, tag: str, seed: int) -> np.ndarray:
-    salt = text_digest(f"{seed} {normalise(tag)}")[:16]
+    salt = text_digest(f"{seed} {recorded_as(tag)}")[:16]
     return (pd.util.hash_array(keys.to_numpy(object), hash_key=salt, categorize=False) + 0.5) / 2.0**64
 
 
@@ -126,7 +126,7 @@ class Records:
 
     def __init__(self, folder: Path, tag: str, keys: pd.Series, read_only: bool = False) -> None:
         """`keys` are those of the catalogue, and then those of any other subjects that have a verdict."""
-        self.folder, self.tag, self.keys, self.read_only = folder, normalise(tag), keys, read_only
+        self.folder, self.tag, self.keys, self.read_only = folder, recorded_as(tag), keys, read_only
         self._random: dict[int, np.ndarray] = {}
         _check_format(folder / "format.json")
         found = (re.fullmatch(rf"{self.tag}-(-?\d+)", path.name) for path in folder.glob("*"))

@@ -123,7 +123,7 @@ def with_estimates(cut: Cut, evidence: Evidence, sample: Sample) -> Cut:
     at = int(np.searchsorted(sizes, cut.row["subjects"]))
     refuted = cut.certified and bool(high[at] < level)
     # Blanks in the draw push the cut about, so until then it is not the one that was asked for.
-    answered = (evidence.verdicts[evidence.places != GONE] != "").all()
+    answered = evidence.representative and (evidence.verdicts[evidence.places != GONE] != "").all()
     proven = goal == "purity" and bool(answered and low[at] >= level and sizes[at] >= FEWEST_CHECKS)
     return Cut(cuts, cuts.iloc[at], proven or (cut.certified and not refuted), refuted)
 

@@ -3,8 +3,9 @@
 import json
 import os
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from copy import copy
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import chain
@@ -77,10 +78,13 @@ class LooseFiles:
         if self.files.passed_over:
             self.notes.append(f"Files left out, as not named like FITS, PNG, JPEG or TIFF: {self.files.passed_over:,}.")
 
+    def _given_in(self, folder: str) -> Iterator[str]:
+        return (id_of(path) for path in copy(self.files) if os.path.dirname(path) == folder)  # noqa: PTH120
+
     def _id_of(self, path: str, shared: set[str]) -> str:
         """Empty for a cutout of another image of the same sources."""
         if (folder := os.path.dirname(path)) not in self._cutouts:  # noqa: PTH120 (pathlib is slow)
-            self._cutouts[folder] = _written_by_cutouts(Path(folder, MANIFEST), self.image)
+            self._cutouts[folder] = _written_by_cutouts(Path(folder, MANIFEST), self.image, self._given_in(folder))
         (suffix, ids), own = self._cutouts[folder], id_of(path)
         if own.lower() in shared:
             return as_text(path)
@@ -88,14 +92,18 @@ class LooseFiles:
         return ids.get(own, unquote(own.removesuffix(suffix)) if suffix and own.endswith(suffix) else as_text(own))
 
 
-def _written_by_cutouts(manifest: Path, image: str) -> tuple[str, dict[str, str]]:
+def _written_by_cutouts(manifest: Path, image: str, given: Iterable[str]) -> tuple[str, dict[str, str]]:
     """What `talktag cutouts` added to the ids to name this image's files, and the id of each file that it listed."""
     columns = [name for name in column_names(manifest, "utf-8") if name.endswith("_file")] if manifest.is_file() else []
     if not columns:
         return "", {}
-    if (own := columns[0] if len(columns) == 1 else f"{image}_file") not in columns:
-        raise InputError(f"{manifest}: lists several images, and none is called {image!r}, as the model's is.")
-    table = read_table(manifest, {name: (name,) for name in ("source_id", *columns)})
+    table, given = read_table(manifest, {name: (name,) for name in ("source_id", *columns)}), set(given)
+    named = [name for name in columns if not given.isdisjoint(map(id_of, table[name]))] or columns
+    if (own := named[0] if len(named) == 1 else f"{image}_file") not in named:
+        raise InputError(
+            f"{manifest}: lists several images, and none is called {image!r}, as the model's is. Give the files of one,"
+            f" such as '{manifest.with_name('*_' + named[0].removesuffix('_file'))}.*'."
+        )
     sources = table["source_id"].str.replace(r"^'(?=\s*[=+@-])", "", regex=True)
     ids = {
         id_of(file): each * (name == own) for name in columns for file, each in zip(table[name], sources, strict=True)

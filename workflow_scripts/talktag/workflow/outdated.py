@@ -58,6 +58,8 @@ class Results:
         self.folder = self.outdated / f"{datetime.now(UTC):%Y-%m-%dT%H-%M-%S.%f}"
         named = (each.replace("{dataset}", dataset) for each in outputs)
         named = (each.replace("{recipe}", recipe) for each in named for recipe in ("paper", "tuned", "baseline"))
+        # Results that we have no list of may be behind a sample that we cannot see, or one of another data set.
+        self._is_inherited = not at(layout.MADE, dataset).exists()
         self.patterns = {Path(each) for each in named if Path(each).is_relative_to(self.root)}
 
     def made(self) -> set[Path]:
@@ -78,7 +80,9 @@ class Results:
                 for path in _existing([report, *self.outdated.glob(f"*/{report.name}")]):
                     _empty_galleries(path)
             changed = list(filter(_has_ratings, doomed))
-            if (index := at(layout.SUBJECT_LISTS, self.dataset)) in doomed:
+            if (index := at(layout.SUBJECT_LISTS, self.dataset)).with_name(".snakemake_timestamp").exists():
+                self._move([index.parent], "Subject lists that have no index")
+            if index in doomed:
                 lists = _subject_lists(index)
                 index.unlink(missing_ok=True)  # first, so that after a kill the job is still due
                 for path, as_written in lists.items():
@@ -115,7 +119,7 @@ class Results:
         taggers = [at(each, self.dataset) for each in (layout.CATALOGUE_MODEL, layout.GIVEN_MODEL)]
         files_of = {each: _existing([*model_files(each), each / CARD]) for each in sorted(models.union(taggers))}
         going = [each for each, files in files_of.items() if files and leaving & {each, *files}]
-        kept, unpaired = set[Path](), False
+        kept, unpaired = set[Path](), self._is_inherited
         for stem, files in self._samples(ours).items():
             model = _made_with(files, taggers)
             if not leaving.isdisjoint(files) or model in going:
