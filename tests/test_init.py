@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 from projects import FIRST_ID, talk_comment, write_data
+from talktag.catalogue.table import read_catalogue
 from talktag.cli.main import main
 from talktag.workflow.config import parse_config
 from test_votes import classification
@@ -33,6 +34,19 @@ def test_init_finds_the_id_column_the_images_and_the_targets(tmp_path, monkeypat
     assert {target.name for target in dataset.tags.targets} == {"compact", "bent", "double", "doublelobe"}
     with pytest.raises(SystemExit, match="already there"):
         init(arguments)
+
+
+def test_init_takes_fits_cutouts_for_maps_wherever_they_lie(tmp_path, monkeypatch):
+    for folder in ("cutouts", "tables"):
+        (tmp_path / folder).mkdir()
+    monkeypatch.chdir(tmp_path)
+    write_tile(path := tmp_path / "cutouts/a.fits", 150, 0, [], side=40)
+    Path("tables/sources.csv").write_text(f"name,file\na,{path}\na,{path}\nb,{path}\n")
+    init(["--catalogue", "tables/sources.csv", "--id", "name"])
+    dataset = parse_config(yaml.safe_load(Path("talktag.yaml").read_bytes())).datasets["project"]
+    rows = read_catalogue(dataset.catalogue, ["file"])
+    assert dataset.images[0].kind == "sky" and dataset.images[0].locate(rows, Path(), Path())[0].path == str(path)
+    assert rows.note.endswith("repeat an earlier row's id were left out: 1.")
 
 
 def test_init_leaves_out_a_private_board_and_reads_another_encoding(tmp_path, monkeypatch):

@@ -18,7 +18,7 @@ import talktag
 from projects import CHECKOUT, REMARKS, picture
 from talktag.machine.batches import in_threads
 from talktag.settings.training import RecipeSettings
-from talktag.tagging.given import given_labels
+from talktag.tagging.given import given_labels, given_subjects
 from talktag.workflow.config import parse_config
 
 TAGS = [sorted(REMARKS)[row % 3] for row in range(200)]
@@ -163,7 +163,31 @@ def test_labels_as_people_have_them(labels):
 def test_answers_keep_the_index_of_a_series(tagger):
     images = pd.Series([raw(1), raw(2)], [7, 3])
     assert tagger.probabilities(images).idxmax(axis="columns").to_dict() == {7: TAGS[1], 3: TAGS[2]}
+    assert tagger.predict(images).query("predicted")["subject_id"].tolist() == ["7", "3"]
     assert tagger.evaluate(images, labels=[[], []])["support"].sum() == 0
+    with pytest.raises(talktag.InputError, match="different orders"):
+        tagger.probabilities(images, subject_ids=pd.Series(["a", "b"], [3, 7]))
+    assert set(tagger.predict(images, subject_ids=np.array([b"J1", b"J2"]))["subject_id"]) == {"J1", "J2"}
+
+
+def test_a_subject_with_no_input_is_no_miss(tagger):
+    with pytest.warns(UserWarning, match="1 labelled subjects have no image"):
+        scores = tagger.evaluate([raw(1), None], labels=[TAGS[1]] * 2).set_index("tag")
+    assert scores.loc[TAGS[1], ["support", "recall"]].tolist() == [1, 1]
+
+
+def test_a_picture_is_read_before_any_process_shares_its_file(tmp_path):
+    picture("bent", 1).save(tmp_path / "a.png")
+    given_subjects([opened := Image.open(tmp_path / "a.png")], None, None, "radio")
+    assert opened.fp is None
+
+
+def test_a_split_with_no_validation_gets_one(quick):
+    split, given = ["train"] * 28 + ["test"] * 5, quick | {"epochs": 0}
+    images = list(map(raw, range(33)))
+    with_test = talktag.train(images, labels=TAGS[:33], split=split, **given)
+    alone = talktag.train(images[:28], labels=TAGS[:28], **given)
+    pd.testing.assert_frame_equal(with_test.probabilities(images), alone.probabilities(images), atol=1e-4)
 
 
 def test_no_test_label_changes_the_model(quick):
@@ -218,6 +242,9 @@ def test_a_name_is_looked_up_on_the_hub_but_a_slip_in_a_path_is_not(tagger, tmp_
         ({"labels": ["bent"] * 12}, "known not to be 'bent'"),
         ({"labels": ["bent", "Bent"] * 6}, "spellings of one tag"),
         ({"labels": TAGS[:3] + [None] * 9}, "only 3 subjects"),
+        ({"labels": np.linspace(0, 1, 12)}, "Give numbers as a DataFrame"),
+        ({"labels": ["bent", "double", "bent, double"] * 4}, "is several tags"),
+        ({"images": [raw(0), raw(1)] * 6, "labels": TAGS[:2] * 6}, "given 6 times"),
         ({"labels": np.eye(12)}, "Give numbers as a DataFrame"),
         ({"labels": pd.DataFrame({"bent": range(12)})}, "'bent' is .*2.* in row 2"),
         ({"labels": [{"bent": 0}] * 12}, "Give numbers as a DataFrame"),

@@ -13,7 +13,7 @@ from talktag.training.distillation import distil
 from talktag.training.files import load_fit, load_subjects
 from talktag.training.folds import merge_folds
 from talktag.training.fusion import Trained
-from talktag.training.method import gather, shortlist
+from talktag.training.method import LEARNED_NOTHING, gather, shortlist
 from talktag.workflow.job import running
 from talktag.workflow.job_settings import BuildTagger
 
@@ -39,6 +39,6 @@ with running(BuildTagger) as job:
         models.append(distil(calibrated, networks, settings.single_network, hardware))
     trained, held_out = gather(models, subjects, hardware)
     if not any(model.learners for model in trained.models):
-        job.say("The model learned nothing from these labels, and so gives no tag. Label or judge more subjects.")
+        job.say(LEARNED_NOTHING)
     save_models(replace(trained, simulated=job.write.simulated), Path(job.output.model[0]).parent)
     job.write.table(held_out.table(), job.output.held_out)

@@ -1,6 +1,7 @@
 """What `talktag init` proposes for each of its inputs: lines of YAML, written by hand so that they carry comments."""
 
 import json
+import posixpath
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -197,10 +198,13 @@ def _image_lines(catalogue: Catalogue, rows: pd.DataFrame, id_column: str) -> li
     for name, cells in () if images else rows.items():
         if (count := cells.str.contains(r"(?i)\.(?:png|jpe?g|fits)(?:\.gz)?$").sum()) > len(rows) / 2:
             key, folder = ("url", "") if cells.str.match("https?://").any() else ("path", f"{catalogue.path.parent}/")
+            if folder and (filled := cells[cells != ""]).str.startswith("/").all():
+                folder = posixpath.join(posixpath.commonpath(list(map(posixpath.dirname, filled))), "")
             if folder:
                 count = sum(Path(folder, cell.strip().replace("\\", "/")).is_file() for cell in cells.tolist())
             name, template = re.sub(r"\W+", "_", str(name)), f"{folder}{{{name}}}"
-            images.append((name, key, template, "picture", count))
+            is_map = cells.str.contains(r"(?i)\.fits(?:\.gz)?$").any()
+            images.append((name, key, template, "sky" if is_map else "picture", count))
     most = max((count for *_, count in images), default=0)
     lines = [f"{'' if most else '# '}images:  # kind is {KINDS}"]
     for name, key, template, kind, count in images or [("radio", "path", f"images/{{{id_column}}}.png", "radio", 0)]:

@@ -32,7 +32,7 @@ class Rows:
 
     def as_typed(self, subject_ids: Iterable[object], required: bool = True) -> np.ndarray:
         given = [subject_ids] if isinstance(subject_ids, str) else subject_ids
-        typed = pd.Series([str(each) for each in given], dtype="str")
+        typed = pd.Series([each.decode() if isinstance(each, bytes) else str(each) for each in given], dtype="str")
         rows = self.find(tidy_ids(typed, Path("explore")))
         if required and (rows < 0).any():
             raise InputError(f"explore: the catalogue has no subject {sample(typed[rows < 0])}.")

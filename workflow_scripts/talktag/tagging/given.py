@@ -63,17 +63,21 @@ def listed(given: Any, name: str) -> list[Any]:
     single = isinstance(given, str | bytes | os.PathLike | Image.Image | pd.DataFrame | Mapping | set)
     if single or hasattr(given, "colnames") or not np.iterable(given):
         raise InputError(f"{name}: give a list with an entry for each subject, not a {type(given).__name__}.")
-    return list(given)
+    return [os.fsdecode(each) if isinstance(each, bytes) else each for each in given]  # as a FITS table gives text
 
 
 def _located(image: Any, place: str) -> Located:
     if is_gap(image):
         return NO_IMAGE
-    if isinstance(image, str | bytes | os.PathLike):
-        return ImageFile(os.path.expanduser(os.fsdecode(image))) if image else NO_IMAGE  # noqa: PTH111 (pathlib is slow)
+    if isinstance(image, str | os.PathLike):
+        return ImageFile(os.path.expanduser(os.fspath(image))) if image else NO_IMAGE  # noqa: PTH111 (pathlib is slow)
     if isinstance(image, Image.Image):
         if getattr(image, "tile", None) and not getattr(image, "fp", True):
             raise InputError(f"{place}: its file was closed before it was read. Pass the path, or image.copy().")
+        try:
+            image.load()  # now, as processes that shared its open file would move each other's place in it
+        except OSError as error:
+            raise InputError(f"{place}: cannot be read ({error}). Pass None in its place.") from error
         return GivenImage(place, held=image)
     array = image if np.ma.isMaskedArray(image) else np.asarray(image)
     if array.dtype.kind not in "buif" or [length > 4 for length in array.shape if length > 1] != [True, True]:
@@ -160,13 +164,15 @@ def _as_table(labels: Iterable[Any]) -> tuple[pd.DataFrame, list[bool]]:
     for row, entry in enumerate(entries):
         if is_gap(entry):
             entry = []
-        elif isinstance(entry, str | bytes):
-            entry = [each for each in os.fsdecode(entry).split(";") if each.strip()]
-        elif pd.api.types.is_scalar(entry):
+        elif isinstance(entry, str):
+            entry = [each for each in entry.split(";") if each.strip()]
+        elif pd.api.types.is_scalar(entry) and not (isinstance(entry, float | np.floating) and entry % 1):
             entry = [entry]
-        elif isinstance(entry, Mapping) or not all(isinstance(tag, str | bytes) for tag in entry):
+        elif isinstance(entry, Mapping | float | np.floating) or not all(isinstance(tag, str | bytes) for tag in entry):
             raise InputError(f"labels[{row}]: is no list of tags. Give numbers as a DataFrame, with a column per tag.")
         lists.append(list(map(_tag, entry)))
     tags, unknown = sorted({tag for own in lists for tag in own}), list(map(is_gap, entries))
+    for tag in (each for each in tags if "," in each and {part.strip() for part in each.split(",")} <= set(tags)):
+        raise InputError(f"labels: {tag!r} is several tags. Join them with `;`, or give a list.")
     flags = indicator_matrix(lists, tags) if tags else np.empty((len(lists), 0))
     return pd.DataFrame(np.where(np.reshape(unknown, (-1, 1)), np.nan, flags), columns=tags), unknown

@@ -1,6 +1,7 @@
 """Tagging new subjects with a trained model."""
 
 import re
+import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import chain, product
@@ -13,6 +14,7 @@ from talktag.errors import InputError, sample
 from talktag.evaluation.bootstrap import evaluate
 from talktag.files.outputs import Writer
 from talktag.images.refs import ImageRef, Images, Located, Problem
+from talktag.labels.matrix import Labels
 from talktag.labels.pairs import with_labels
 from talktag.learners.subjects import TEST, Subjects
 from talktag.machine.batches import can_fork, in_processes
@@ -21,7 +23,7 @@ from talktag.machine.hardware import Hardware, choose_hardware
 from talktag.model.description import DESCRIPTION, WEIGHTS, image_names
 from talktag.model.folder import load_models, save_models
 from talktag.model.model import Model, ModelSet
-from talktag.model.predictions import Predictions
+from talktag.model.predictions import NO_MODEL, Predictions
 from talktag.settings.fields import Kind
 from talktag.settings.inputs import TEXT
 from talktag.tagging.encoding import Encoding
@@ -77,6 +79,7 @@ class Tagger:
         self, images: GivenImages = None, texts: GivenTexts = None, subject_ids: Iterable[object] | None = None
     ) -> pd.DataFrame:
         """A row per subject, and a column per tag. The rows are named by `subject_ids`, or as a given Series' are."""
+        common_index(images, texts, subject_ids)
         ids = None if subject_ids is None else pd.Index(listed(subject_ids, "subject_ids"))
         found = self._answers(images, texts, ids)
         return pd.DataFrame(found.probabilities, common_index(images, texts) if ids is None else ids, self.tags)
@@ -85,6 +88,7 @@ class Tagger:
         self, images: GivenImages = None, texts: GivenTexts = None, subject_ids: Iterable[object] | None = None
     ) -> pd.DataFrame:
         """A row per subject and tag, with `probability`, `predicted` and whether the subject is `familiar`."""
+        subject_ids = common_index(images, texts) if subject_ids is None else subject_ids
         table = self._answers(images, texts, subject_ids).long_form(self.tags).drop(columns="out_of_fold")
         return Writer(self.trained.simulated).marked(table)
 
@@ -93,7 +97,10 @@ class Tagger:
         common_index(images, texts, labels)
         found = self._answers(images, texts, None)
         known, _ = given_labels(labels, len(found.ids), self.tags)
-        if not known.known.any():
+        has_input = found.models[:, 0] != NO_MODEL[0]
+        if lacking := np.count_nonzero(~has_input & known.known.any(axis=1)):
+            warnings.warn(f"{lacking} labelled subjects have no image or text, and are left out.", stacklevel=2)
+        if not (known := Labels(*(each * has_input[:, None] for each in (known.values, known.weights)))).known.any():
             raise InputError("labels: none is known.")
         subjects = pd.DataFrame({"subject_id": found.ids, "split": TEST, "group": found.ids})
         scores = {("catalogue", "tagger"): found.long_form(self.tags)}

@@ -23,6 +23,8 @@ from talktag.training.folds import fit_fold, merge_folds
 from talktag.training.fusion import Trained, fuse
 from talktag.training.recipes import Recipe
 
+LEARNED_NOTHING = "The model learned nothing from these labels, and so gives no tag. Label or judge more subjects."
+
 
 def train(
     subjects: Subjects, recipe: Recipe, hardware: Hardware, single_network: bool | Literal["auto"] = "auto"

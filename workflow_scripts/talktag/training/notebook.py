@@ -14,7 +14,7 @@ import pandas as pd
 from talktag.dataset.groups import group_subjects
 from talktag.dataset.split import FEWEST, assign_splits
 from talktag.errors import InputError, sample
-from talktag.images.refs import ImageFile
+from talktag.images.refs import ImageFile, ImageRef
 from talktag.labels.matrix import Labels
 from talktag.labels.pairs import require_yes_and_no
 from talktag.learners.subjects import TRAIN, VALIDATION, Subjects, Targets
@@ -92,6 +92,8 @@ def train(
         richest = max(map(chosen.info, chosen.models), key=lambda info: len(info.inputs))
         subjects = encoding.whole(richest, subjects)
         trained, _ = method.train(subjects, chosen, encoding.hardware, predict.single_network)
+    if not any(model.learners for model in trained.models):
+        warnings.warn(method.LEARNED_NOTHING, stacklevel=2)
     return Tagger(replace(trained, simulated=simulated), encoding.hardware, encoding.cache)
 
 
@@ -124,19 +126,28 @@ def _with_roles(subjects: Subjects, split: Iterable[str] | None, count: int, see
     own, untagged = subjects.take(labelled), subjects.take(~labelled)
     rows = pd.DataFrame({"subject_id": own.ids, "tags": None, "ra": np.nan, "dec": np.nan})
     own = replace(own, groups=group_subjects(rows, own.images))
-    if split is None:
-        roles = np.where(own.folds(ONE_VALIDATES_IN, seed) == 0, VALIDATION, TRAIN)
-    elif len(split := listed(split, "split")) != count:
+    _refuse_repeats(own)
+    if len(split := [TRAIN] * count if split is None else listed(split, "split")) != count:
         raise InputError(f"split: there are {len(split)} entries, for {count} subjects. Give one for each.")
-    else:
-        rows["split"] = [str(split[int(row)]).strip().lower() for row in own.ids]
-        column = Split(by="column", column="split")
-        roles = assign_splits(rows, column, own.groups, fewest=FEWEST | {"test": 0})[0]["split"].to_numpy(object)
+    rows["split"] = [str(split[int(row)]).strip().lower() for row in own.ids]
+    column, fewest = Split(by="column", column="split"), FEWEST | {"validation": 0, "test": 0}
+    roles = assign_splits(rows, column, own.groups, fewest=fewest)[0]["split"].to_numpy(object, copy=True)
+    if VALIDATION not in roles:
+        training = np.flatnonzero(roles == TRAIN)
+        roles[training[own.take(training).folds(ONE_VALIDATES_IN, seed) == 0]] = VALIDATION
     own = replace(own, roles=roles).without_test_labels()
     sampled = sample_background(
         [pd.DataFrame({"subject_id": untagged.ids, "labelled": False, "discussed": False})], background
     )
     return own.with_untagged(untagged.take(sampled.index.to_numpy()), np.zeros(len(sampled)))
+
+
+def _refuse_repeats(own: Subjects) -> None:
+    """So many copies pass for a placeholder and are not kept together, so held-out scores would rest on memory."""
+    digests = [[each.digest for each in images if isinstance(each, ImageRef)] for images in own.images.values()]
+    alike = pd.DataFrame([*digests, own.text_list(), list(map(bytes, own.labels.values))]).T.assign(group=own.groups)
+    if digests and (most := alike.groupby(list(alike.columns[:-1]))["group"].nunique().max()) > 1:
+        raise InputError(f"images: one is given {most} times with the same labels. Give it once, however rare its tag.")
 
 
 def _with_targets(subjects: Subjects, names: list[str], as_lists: bool, all_tags: bool) -> Subjects:
