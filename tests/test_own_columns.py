@@ -52,8 +52,10 @@ def test_lists_and_names_that_look_like_numbers_stay_text(tmp_path):
 
 
 def test_a_leading_zero_is_kept_and_a_count_of_volunteers_is_a_number(tmp_path):
-    (path := tmp_path / "sources.csv").write_text("name,time,volunteers,snr\na,012345.6,3,INF\nb,123456.7,4,0.5\n")
-    assert read(path, binned=["snr"]).cells.loc["a"].tolist() == ["a", "012345.6", 3, np.inf]
+    (path := tmp_path / "sources.csv").write_text(
+        "name,time,volunteers,snr,l\na,012345.6,3,INF,010.68\nb,123456.7,4,0.5,1\n"
+    )
+    assert read(path, binned=["snr"]).cells.loc["a"].tolist() == ["a", "012345.6", 3, np.inf, 10.68]
 
 
 @pytest.mark.parametrize(
@@ -73,7 +75,7 @@ def test_our_names_are_left_to_us_and_people_are_left_out(tmp_path):
 
 
 def test_positions_that_are_turned_off_stay_out_of_samples(tmp_path):
-    (path := tmp_path / "sources.csv").write_text("name,RAJ2000,DEJ2000,spectral_index\na,1.5,2.5,-0.7\n")
+    (path := tmp_path / "sources.csv").write_text("name,RAJ2000,DEJ2000,GLON,spectral_index\na,1.5,2.5,9,-0.7\n")
     assert list(read(path, coordinates=False).cells) == ["name", "spectral_index"] and "RAJ2000" in read(path).cells
 
 

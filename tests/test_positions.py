@@ -175,6 +175,7 @@ def test_fits_keywords_later_extensions_and_rows_of_arrays(tmp_path):
     assert (
         catalogue.note
         == "1 of 1 subjects have a position, from 'x' and 'y' (degrees), converted from FK4 B1950 to ICRS."
+        " Rows that repeat an earlier row's id were left out: 1."
     )
 
 

@@ -1,12 +1,14 @@
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
+from talktag.dataset.funnel import pins
 from talktag.dataset.split import SPLITS, assign_splits
 from talktag.errors import InputError
-from talktag.settings.sections import Split
+from talktag.settings.sections import Split, Tags
 
 
 def subjects(ids, **columns):
@@ -59,8 +61,11 @@ def test_verdicts_keep_their_shares_in_whatever_order_they_come():
         assert 0.6 * len(ids) <= len(ids_in(dataset, "train")) <= 0.75 * len(ids)
         assert tested & set(dataset["subject_id"]) <= ids_in(dataset, "test")
         tested |= ids_in(dataset, "test")
-    again, same = assign_splits(subjects(ids), Split(), held=held, only_verdicts=True)
-    assert again.equals(dataset) and same == held
+    for groups in np.random.default_rng(0).integers(300, size=(10, 100)):
+        first, held = assign_splits(subjects(range(100)), Split(test=0.3), groups, only_verdicts=True)
+        pinned = Split(**yaml.safe_load(pins({}, Tags(), held))["split"])
+        again, same = assign_splits(subjects(range(100)), pinned, groups, held, only_verdicts=True)
+        assert again.equals(first) and same == held
     pinned, _ = assign_splits(subjects(range(40)), Split(test_from=35), only_verdicts=True)
     assert ids_in(pinned, "test") == set(map(str, range(35, 40)))
 

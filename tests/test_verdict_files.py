@@ -42,12 +42,14 @@ def test_a_correction_reaches_a_drawn_row_but_does_not_answer_a_blank_one(write)
 
 def test_a_check_file_overrules_an_earlier_verdict_from_the_page(write):
     check = write("check.csv", "subject_id,tag,verdict,chance\n1,bent,no,0.1\n2,bent,no,0.1\n")
-    page = write("own.csv", HEADER + "1,bent,yes,,2025-01-01,\n2,bent,yes,,2025-01-01,0.1\n")
+    page = write(
+        "own.csv", HEADER + "".join(f"{n},bent,yes,,2025-01-01T09:00:00.000Z,{c}\n" for n, c in ((1, ""), (2, 0.1)))
+    )
     for paths in ([check, page], [page, check]):
-        assert set(read_verdicts(paths, page=page).query("key == '1'")["verdict"]) == {"no"}
+        assert set(read_verdicts(paths).query("key == '1'")["verdict"]) == {"no"}
     correction = write("fix.csv", HEADER + "1,bent,yes,,2025-01-01,\n")
-    assert set(read_verdicts([check, correction], page=page).query("key == '1'")["verdict"]) == {"yes"}
-    assert read_verdicts([check, page], page=page).query("key == '2'")["verdict"].tolist() == ["yes"]
+    assert set(read_verdicts([check, correction]).query("key == '1'")["verdict"]) == {"yes"}
+    assert read_verdicts([check, page]).query("key == '2'")["verdict"].tolist() == ["yes"]
 
 
 def test_a_plural_or_a_misspelling_is_a_verdict_on_the_target(write):
@@ -104,6 +106,12 @@ def test_a_run_learns_just_the_verdicts_that_it_was_planned_with(write):
     write("v.csv", first.replace("no", "yes"))
     with pytest.raises(InputError, match="Run it again"):
         planned.read()
+
+
+def test_an_unsure_on_the_page_takes_back_a_listed_verdict(write):
+    listed = write("mine.csv", HEADER + "1,bent,yes,,,\n2,bent,no,,,\n")
+    own = write("own.csv", HEADER + "1,bent,unsure,,2025-01-01T09:00:00.000Z,\n")
+    assert Verdicts.among([listed, own], "utf-8", own, ["bent"]).read().rows["subject_id"].tolist() == ["2"]
 
 
 def test_exploring_another_tag_on_the_page_changes_no_labels(write):

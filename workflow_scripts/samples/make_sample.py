@@ -9,7 +9,6 @@ from talktag.samples import check_file
 from talktag.samples.making import BINNED, DIGEST, make_sample, read_probabilities
 from talktag.samples.summary import of_vetted_list, short_line, write_sample
 from talktag.settings.sections import MakeSample, TagNames
-from talktag.workflow import layout
 from talktag.workflow.job import running
 
 with running(MakeSample) as job:
@@ -19,9 +18,7 @@ with running(MakeSample) as job:
     catalogue = read_probabilities(job.input.catalogue, list(job.targets), settings.sample.tag)
     if by:
         catalogue[BINNED] = read_binned(job.input.columns, by.column, catalogue["subject_id"])
-    verdicts = read_verdicts(
-        files, settings.encoding, meaning=meaning, page=layout.at(layout.VERDICTS, job.wildcards.dataset)
-    )
+    verdicts = read_verdicts(files, settings.encoding, meaning=meaning)
     made = make_sample(catalogue, verdicts, settings.sample, Path(settings.draws))
     for advice in check_file.offer(made.to_check, settings, job.write):
         made.summary["status"] += f"; {advice}"

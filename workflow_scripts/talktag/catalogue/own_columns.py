@@ -26,6 +26,7 @@ TAKEN = re.compile(
 PREFIX = "catalogue_"
 BLANKS = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-", "--", "---", "...", "\\nodata")
 NUMBER = r"[+−-]?(?:(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?|(?i:inf))"
+PADDED = r"[+−-]?0(?:[0-9]+|[0-9]{3,}[.,][0-9]*)"  # an id, or hhmmss.s; but not degrees, as in 010.68
 THOUSANDS = r"[+−-]?[1-9][0-9]{0,2},[0-9]{3}"
 
 
@@ -88,13 +89,13 @@ def _not_numbers(filled: pd.Series) -> pd.Series:
 
 
 def _type_of(cells: pd.Series, column: Column) -> str:
-    """Digits that would not survive as a number stay text: any with a leading zero, a list, or a name such as 2E4."""
+    """Digits that would not survive as a number stay text: a code with leading zeros, a list, or a name such as 2E4."""
     if (declared := column.dtype) in ("str", "float32", "float64"):
         return declared
     is_full = len(filled := _filled(cells)) == len(cells)
     if declared == "bool" and is_full:
         return declared
-    if filled.empty or len(_not_numbers(filled)) or filled.str.match("[+−-]?0[0-9]").any():
+    if filled.empty or len(_not_numbers(filled)) or filled.str.fullmatch(PADDED).any():
         return "str"
     if filled.str.fullmatch("[0-9]+E[0-9]+").all() or (not column.decimal_comma and filled.str.contains(",").any()):
         return "str"

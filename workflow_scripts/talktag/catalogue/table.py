@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from talktag.catalogue.coordinates import find_positions, positions_note, read_positions
-from talktag.catalogue.position_columns import possible_positions, resembling_positions
+from talktag.catalogue.position_columns import resembling_positions
 from talktag.errors import InputError
 from talktag.files.blocks import MANY_CELLS, MANY_ROWS
 from talktag.files.columns import Column, Columns, NumberedRows, OpenTable, Wanted, find, plain_name
@@ -63,7 +63,7 @@ def catalogue_blocks(
         Wanted(required).locate(table.header, path)  # a missing column is the first thing to report
         if every_column and table.padded_rows:  # a column that nobody asked for must not make the file unreadable
             table = replace(table, rows=table.padded_rows)
-        about = _described(table, [*(_fit_to_publish(table, catalogue) if every_column else ()), *columns])
+        about = _described(table, [*(_fit_to_publish(table.header, catalogue) if every_column else ()), *columns])
         asked = {f"{{{name}}}": name for name in about}
         required |= {column: (name,) for column, name in asked.items()}
         ids = {name for name in about if find(table.header, name) == find(table.header, catalogue.id)}
@@ -76,7 +76,7 @@ def catalogue_blocks(
         named_columns = {column: name for column, (name,) in required.items()} | given
         unfilled = {column: name for column, name in named_columns.items() if "." in name and name not in table.header}
         first, wanted = with_first_column(table, wanted, path)
-        seen, known, commented, sources = Numbering(), 0, 0, list[str]()
+        seen, listed, known, commented, sources = Numbering(), 0, 0, 0, list[str]()
         # A subject's splits are compared over the whole table.
         size = np.inf if split_column else min(MANY_ROWS, MANY_CELLS // len(wanted))
         for rows, is_last in _at_least(size, blocks_of(table, Wanted(wanted), path)):
@@ -93,6 +93,7 @@ def catalogue_blocks(
             if split_column:
                 rows["split"] = rows["split"].str.strip().str.lower()
                 _check_one_split_each(rows, path)
+            listed += len(rows)
             rows = rows[seen.add(rows["key"].tolist())]
             if rows.empty:
                 continue
@@ -100,6 +101,8 @@ def catalogue_blocks(
             degrees, used = read_positions(rows[list(sky)].rename(columns=sky), positions, path)
             known += int(degrees.notna().all(axis="columns").sum())
             note = positions_note(known, len(seen), sources := sources + used, otherwise)
+            if listed > len(seen):
+                note += f" Rows that repeat an earlier row's id were left out: {listed - len(seen):,}."
             if commented:
                 note += f" Rows that start with # were left out: {commented:,}."
             subjects = rows[["key", "subject_id", *(["split"] if split_column else [])]]
@@ -110,18 +113,9 @@ def catalogue_blocks(
             yield CatalogueRows(path, subjects, pd.DataFrame(cells, rows.index), note, about)
 
 
-def _fit_to_publish(table: OpenTable, catalogue: Catalogue) -> list[str]:
-    sky = [
-        catalogue.ra,
-        catalogue.dec,
-        *(name for each in possible_positions(table.columns, table.notes, None, None) for name in each.names),
-    ]
-    withheld = [] if catalogue.coordinates else list(filter(None, sky))
-    named = (
-        name
-        for name, count in Counter(table.header).items()
-        if count == 1 and name.strip() and not find(withheld, name)
-    )
+def _fit_to_publish(header: list[str], catalogue: Catalogue) -> list[str]:
+    sky = [] if catalogue.coordinates else [catalogue.ra, catalogue.dec, "metadata", *resembling_positions(header)]
+    named = (name for name, count in Counter(header).items() if count == 1 and name.strip() and name not in sky)
     return [name for name in named if not PERSONAL.fullmatch(plain_name(name))][:MOST_COLUMNS]
 
 

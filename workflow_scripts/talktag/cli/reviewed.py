@@ -14,6 +14,7 @@ from talktag.labels.verdict_files import meaning_among
 from talktag.machine.digests import fingerprint
 from talktag.model.description import read_description
 from talktag.review.checking import Check
+from talktag.review.details import COLUMNS
 from talktag.review.loop import Loop
 from talktag.review.runs import THEN, Runs
 from talktag.review.session import Session
@@ -61,7 +62,8 @@ class Reviewed:
         book = VerdictBook(
             self.verdicts, dataset.verdicts or [], encoding, self.reviewer, explorer.subject_ids, meaning
         )
-        sources = self.results / PREDICTIONS, chosen, dataset.catalogue.path if dataset.catalogue else None
+        catalogue = dataset.catalogue.path if dataset.catalogue else None
+        sources = self.results / PREDICTIONS, chosen, catalogue, self.results / COLUMNS
         checks = [
             Check(each, book, *sources, at(layout.SAMPLE_SUMMARY, self.name, sample=stem))
             for stem, each in plan.samples(self.name).items()

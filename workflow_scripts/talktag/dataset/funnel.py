@@ -96,8 +96,10 @@ def remarks(funnel: pd.DataFrame, split: Split) -> Iterator[str]:
 def pins(targets: Mapping[str, list[str]], tags: Tags, held: HeldSplit) -> str:
     """Whole `split` and `tags` sections, so they carry over the other settings of `tags`."""
     listed = [{"name": name} | ({"from": others} if others else {}) for name, (_, *others) in targets.items()]
+    # A split by lot has no cuts. It lives in the lock, which holds only under the same settings.
+    cuts = held.model_dump()["cuts"] or held.settings.model_dump(exclude_defaults=True)
     pinned = {
-        "split": held.settings.model_dump(include={"by", "column"}, exclude_none=True) | held.model_dump()["cuts"],
+        "split": held.settings.model_dump(include={"by", "column"}, exclude_none=True) | cuts,
         "tags": tags.model_dump(mode="json", exclude_defaults=True) | {"targets": listed},
     }
     lines = yaml.safe_dump(pinned, sort_keys=False, allow_unicode=True).splitlines()

@@ -1,6 +1,5 @@
 """The chronological split into training, validation and test subjects."""
 
-import math
 from collections.abc import Mapping
 from fractions import Fraction
 from typing import Any
@@ -35,8 +34,8 @@ def assign_splits(
     held = _still_held(settings, held)
     was_test = _were_tested(subjects, held)
     is_dealt = only_verdicts and settings.by == "id" and not (settings.test_from or settings.validation_from)
-    places, cuts = (_dealt(subjects, settings, was_test), {}) if is_dealt else _places(subjects, held)
     groups = np.arange(len(subjects)) if groups is None else groups
+    places, cuts = (_dealt(subjects, settings, was_test, groups), {}) if is_dealt else _places(subjects, held)
     latest = pd.Series(np.where(was_test, TEST, places)).groupby(groups).transform("max").to_numpy()
     dataset = subjects[["subject_id", "tags"]].assign(
         split=np.array(SPLITS)[latest], group=groups, moved=latest > places
@@ -104,13 +103,17 @@ def _places(subjects: pd.DataFrame, held: HeldSplit) -> tuple[np.ndarray, dict[s
     return places, cuts
 
 
-def _dealt(subjects: pd.DataFrame, settings: Split, was_test: np.ndarray) -> np.ndarray:
+def _dealt(subjects: pd.DataFrame, settings: Split, was_test: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """By lot. A person judges in no order of time, so a cut among their first few ids would say nothing of the rest."""
     lots = pd.util.hash_array(subjects["subject_id"].str.lower().to_numpy(object), categorize=False)
-    tested = max(math.ceil(len(lots) * Fraction(str(settings.test))), int(was_test.sum()))
-    validating = math.ceil((len(lots) - tested) * Fraction(str(settings.validation)))
-    rank = np.lexsort((lots, ~was_test)).argsort()
-    return (rank < tested).astype(int) + (rank < tested + validating)
+
+    def first(share: float, of: int, ahead: np.ndarray) -> np.ndarray:
+        return np.lexsort((lots, ~ahead)).argsort() < round(share * of, 6)
+
+    tested = was_test | first(settings.test, len(lots), was_test)
+    tested = np.isin(groups, groups[tested])  # now, or a rerun would deal the rest differently
+    validating = first(settings.validation, int((~tested).sum()), ~tested)
+    return np.where(tested, TEST, validating)
 
 
 def require_enough(labelled: pd.DataFrame) -> None:

@@ -38,7 +38,7 @@ SPELLINGS = {
 PAIR = ["key", "cleaned"]
 TYPES: dict[str, str | type[float] | type[int] | pd.DatetimeTZDtype] = {
     **dict.fromkeys(("key", "subject_id", "tag", "cleaned", "verdict", "reviewer", "file"), "str"),
-    **{"at": UTC_TIME, "chance": float, "rounding": float, "line": int},
+    **{"at": UTC_TIME, "chance": float, "rounding": float, "line": int, "by_page": bool},
 }
 
 
@@ -49,32 +49,27 @@ class Settled:
 
 
 def read_verdicts(
-    paths: Iterable[Path | str],
-    encoding: str = "utf-8",
-    drawn: bool = True,
-    meaning: Callable[[str], str] = str,
-    page: Path | str = "",
+    paths: Iterable[Path | str], encoding: str = "utf-8", drawn: bool = True, meaning: Callable[[str], str] = str
 ) -> pd.DataFrame:
     """Each reviewer's latest verdict on each pair, in the columns of `TYPES`. It is "" if they gave none.
 
     `tag` is the `meaning` of what was typed, and `cleaned` is that normalised. `chance` is NaN unless the row was
     drawn, and may be off by `rounding`. A pair that was judged both in a draw and outside one keeps a row of each
-    kind, with the same verdict. Without `drawn`, those rows are not read at all. `page` is the review page's file.
+    kind, with the same verdict. Without `drawn`, those rows are not read at all.
     """
     files = [read_rows(Path(path), encoding, meaning) for path in paths]
-    return latest(pd.concat(files) if files else pd.DataFrame(columns=list(TYPES)).astype(TYPES), drawn, page)
+    return latest(pd.concat(files) if files else pd.DataFrame(columns=list(TYPES)).astype(TYPES), drawn)
 
 
-def latest(rows: pd.DataFrame, drawn: bool = True, page: Path | str = "") -> pd.DataFrame:
+def latest(rows: pd.DataFrame, drawn: bool = True) -> pd.DataFrame:
     """`read_verdicts`, from the rows of its files in their order."""
     rows = rows[rows["chance"].isna() | drawn].reset_index(drop=True)
     rows = rows.assign(who=rows["reviewer"].str.casefold(), drawn=rows["chance"].notna(), given=rows["verdict"] != "")
     rows["own"] = pd.factorize(rows["key"] + " " + rows["cleaned"] + " " + rows["who"])[0]
     pairs, undated = rows["own"], rows["given"] & rows["at"].isna()
-    by_page = (rows["file"] == str(page)) & rows["at"].notna()
     rows = rows.assign(
         # A check file has no times. But the page offers no drawn subject outside Check, so what it dated came first.
-        late=rows["drawn"] | ~by_page | ~(undated & rows["drawn"]).groupby(pairs).transform("any"),
+        late=rows["drawn"] | ~rows["by_page"] | ~(undated & rows["drawn"]).groupby(pairs).transform("any"),
         # Times settle the order only where every verdict has one.
         time=rows["at"].mask(undated.groupby(pairs).transform("any")),
     )
@@ -205,10 +200,11 @@ def tidied(cells: pd.DataFrame, path: Path, meaning: Callable[[str], str]) -> pd
         times = parse_dates(rows["at"], path)
     except InputError as error:
         raise InputError(f"{path}: `at` holds a date that is unclear. Write dates as 2024-01-31 09:30.") from error
+    by_page = rows["at"].str.fullmatch(r"[\d-]+T[\d:]+\.\d{3}Z")  # as nobody types a time
     chances, drawn = np.full((len(rows), 2), np.nan), (rows["chance"] != "") | (rows[CODE] != "")
     typed = rows.loc[drawn, ["chance", CODE]].itertuples()
     chances[drawn] = np.reshape([_chance(text, code, f"{path}, line {line}") for line, text, code in typed], (-1, 2))
-    rows = rows.assign(key=keys_of(ids), subject_id=ids, cleaned=cleaned, verdict=verdict, at=times)
+    rows = rows.assign(key=keys_of(ids), subject_id=ids, cleaned=cleaned, verdict=verdict, at=times, by_page=by_page)
     rows = rows.assign(chance=chances[:, 0], rounding=chances[:, 1], file=str(path), line=rows.index)
     return rows[list(TYPES)].astype(TYPES)
 

@@ -49,9 +49,10 @@ class Verdicts(LabelSource):
             paths, encoding, lambda tag: tag if meaning(tag) == tag else meant.setdefault(tag, meaning(tag))
         )
         tags = sorted(tag for tag in set(rows["cleaned"]) if not spellings or _may_mean(tag, spellings))
-        if (rows := _on_tags(rows, str(own), tags)).empty:
+        rows = _on_tags(rows, str(own), tags)
+        used = [str(path) for path in paths if str(path) in set(rows["file"])]  # an unsure may overrule another file
+        if (rows := _decided(rows)).empty:
             return None
-        used = [str(path) for path in paths if str(path) in set(rows["file"])]
         return cls(
             paths=used, encoding=encoding, own=str(own), tags=tags, meant=meant, count=len(rows), digest=_digest(rows)
         )
@@ -62,7 +63,7 @@ class Verdicts(LabelSource):
 
         # The review page may have added more. Were those learned and then undone, no later run would notice.
         present = _undrawn(self.paths, self.encoding, lambda tag: self.meant.get(tag, tag))
-        planned = _on_tags(present, self.own, self.tags).head(self.count)
+        planned = _decided(_on_tags(present, self.own, self.tags)).head(self.count)
         if _digest(planned) != self.digest:
             raise InputError(f"{self.paths[-1]}: a verdict was changed just as this run started. Run it again.")
         settled = settle(planned)
@@ -90,13 +91,17 @@ def _on_tags(rows: "pd.DataFrame", own: str, tags: Sequence[str]) -> "pd.DataFra
     return rows[(rows["file"] != own) | rows["at"].isna() | rows["cleaned"].isin(tags)]
 
 
+def _decided(rows: "pd.DataFrame") -> "pd.DataFrame":
+    return rows[rows["verdict"] != "unsure"]
+
+
 def _digest(rows: "pd.DataFrame") -> str:
     return text_digest(rows[["subject_id", "tag", "reviewer", "verdict"]].to_csv(index=False))
 
 
 def _undrawn(paths: Sequence[Path | str], encoding: str, meaning: Callable[[str], str]) -> "pd.DataFrame":
-    """A row with a chance measures a sample, and never trains a model. Nor does one that is unsure."""
+    """A row with a chance measures a sample, and never trains a model."""
     from talktag.labels.verdict_files import read_verdicts
 
     rows = read_verdicts(paths, encoding, drawn=False, meaning=meaning)
-    return rows[rows["verdict"].isin(["yes", "no"])]
+    return rows[rows["verdict"] != ""]

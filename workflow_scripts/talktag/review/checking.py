@@ -1,5 +1,6 @@
 """A sample's random draw, what the verdicts on it show so far, and the rest of the sample for those who vet it."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -29,7 +30,8 @@ class Check:
     book: VerdictBook
     predictions: Path
     targets: Path
-    catalogue: Path | None  # the user's own file, whose columns go into the sample
+    catalogue: Path | None  # the user's own file
+    columns: Path  # what a run last read of it
     summary: Path  # as the last run wrote it
     # A run may replace the draw while the page shows it. The earlier one stays on record, so its chances hold.
     _chances: dict[str, float] = field(default_factory=dict)
@@ -96,9 +98,11 @@ class Check:
         """The summary of the sample's files, unless verdicts, a model, settings or the catalogue have outdated them."""
         if not (self.summary.exists() and (made := self.made())):
             return None
-        edited_at = self.catalogue.stat().st_ctime if self.catalogue and self.catalogue.exists() else 0
+        with suppress(FileNotFoundError):
+            if self.catalogue and self.catalogue.stat().st_ctime > self.columns.stat().st_mtime:
+                return None
         stored = pd.read_parquet(self.summary).iloc[0]
-        return stored if stored.get(DIGEST) == made.digest and edited_at <= self.summary.stat().st_mtime else None
+        return stored if stored.get(DIGEST) == made.digest else None
 
     def _check_file(self) -> pd.DataFrame:
         rows = read_file(Path(self.settings.blank_check_file), "utf-8")

@@ -64,7 +64,7 @@ class VerdictBook:
     def rows(self, drawn: bool = True, first: Sequence[Path] = ()) -> pd.DataFrame:
         """As `read_verdicts` gives them. Do not change them."""
         before = [read_file(path, self.encoding, self.meaning) for path in first]
-        return self._kept((drawn, fingerprint(first)), lambda rows: latest(pd.concat([*before, rows]), drawn, self.own))
+        return self._kept((drawn, fingerprint(first)), lambda rows: latest(pd.concat([*before, rows]), drawn))
 
     def tags(self) -> list[str]:
         """The latest first."""

@@ -3,11 +3,13 @@
 import json
 import os
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from copy import copy
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -78,13 +80,17 @@ class LooseFiles:
         if self.files.passed_over:
             self.notes.append(f"Files left out, as not named like FITS, PNG, JPEG or TIFF: {self.files.passed_over:,}.")
 
-    def _given_in(self, folder: str) -> Iterator[str]:
-        return (id_of(path) for path in copy(self.files) if os.path.dirname(path) == folder)  # noqa: PTH120
+    @cached_property
+    def _given(self) -> dict[str, set[str]]:
+        by_folder = defaultdict(set)
+        for path in copy(self.files):
+            by_folder[os.path.dirname(path)].add(id_of(path))  # noqa: PTH120
+        return by_folder
 
     def _id_of(self, path: str, shared: set[str]) -> str:
         """Empty for a cutout of another image of the same sources."""
         if (folder := os.path.dirname(path)) not in self._cutouts:  # noqa: PTH120 (pathlib is slow)
-            self._cutouts[folder] = _written_by_cutouts(Path(folder, MANIFEST), self.image, self._given_in(folder))
+            self._cutouts[folder] = _written_by_cutouts(Path(folder, MANIFEST), self.image, lambda: self._given[folder])
         (suffix, ids), own = self._cutouts[folder], id_of(path)
         if own.lower() in shared:
             return as_text(path)
@@ -92,13 +98,13 @@ class LooseFiles:
         return ids.get(own, unquote(own.removesuffix(suffix)) if suffix and own.endswith(suffix) else as_text(own))
 
 
-def _written_by_cutouts(manifest: Path, image: str, given: Iterable[str]) -> tuple[str, dict[str, str]]:
+def _written_by_cutouts(manifest: Path, image: str, given: Callable[[], set[str]]) -> tuple[str, dict[str, str]]:
     """What `talktag cutouts` added to the ids to name this image's files, and the id of each file that it listed."""
     columns = [name for name in column_names(manifest, "utf-8") if name.endswith("_file")] if manifest.is_file() else []
     if not columns:
         return "", {}
-    table, given = read_table(manifest, {name: (name,) for name in ("source_id", *columns)}), set(given)
-    named = [name for name in columns if not given.isdisjoint(map(id_of, table[name]))] or columns
+    table = read_table(manifest, {name: (name,) for name in ("source_id", *columns)})
+    named = [name for name in columns if columns[1:] and not given().isdisjoint(map(id_of, table[name]))] or columns
     if (own := named[0] if len(named) == 1 else f"{image}_file") not in named:
         raise InputError(
             f"{manifest}: lists several images, and none is called {image!r}, as the model's is. Give the files of one,"
