@@ -17,6 +17,7 @@ from talktag.errors import InputError
 from talktag.machine.installation import HOME
 from talktag.images.lists import files_in, refs_in
 from talktag.model.description import model_files
+from talktag.samples import check_file
 from talktag.settings.records import Record
 from talktag.workflow import job_settings as jobs
 from talktag.workflow import layout, outdated, wiring
@@ -239,3 +240,15 @@ def by_default(files):
     others = tuple(f"{layout.at(RESULTS, name)}/" for name in PLAN.taught_on_page)
     own = [str(path) for name in PLAN.taught_on_page for path in PLAN.loop_files(name)]
     return [*(path for path in files if not path.startswith(others)), *own]
+
+
+def sample_files(wildcards):
+    files = []
+    for name in PLAN.datasets:
+        if samples := PLAN.samples(name):
+            binned = [stem for stem, each in samples.items() if each.sample.by]
+            files += expand([*rules.make_sample.output, *rules.summarise_samples.output], dataset=name, sample=samples)
+            files += expand(rules.bin_sample.output, dataset=name, sample=binned)
+        for each in samples.values() if workflow.is_main_process and not workflow.dryrun else ():
+            check_file.restore(each)
+    return files

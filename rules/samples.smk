@@ -1,7 +1,5 @@
 # Samples of stated purity or completeness, and the draws that measure them.
 
-from talktag.samples import check_file
-
 SAMPLE = lambda w: PLAN.samples(w.dataset)[w.sample]
 STEMS = "|".join(sorted({re.escape(stem) for name in PLAN.datasets for stem in PLAN.samples(name)})) or "(?!)"
 
@@ -72,15 +70,3 @@ rule summarise_samples:
         settings(lambda w: jobs.Named(name=" ".join(PLAN.samples(w.dataset)))),
     script:
         "../workflow_scripts/samples/summarise_samples.py"
-
-
-def sample_files(wildcards):
-    files = []
-    for name in PLAN.datasets:
-        if samples := PLAN.samples(name):
-            binned = [stem for stem, each in samples.items() if each.sample.by]
-            files += expand([*rules.make_sample.output, *rules.summarise_samples.output], dataset=name, sample=samples)
-            files += expand(rules.bin_sample.output, dataset=name, sample=binned)
-        for each in samples.values() if workflow.is_main_process and not workflow.dryrun else ():
-            check_file.restore(each)
-    return files
